@@ -1,0 +1,33 @@
+// Package testenv finds what tests need from outside the repository: a
+// PostgreSQL server and sample data.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// SkipOrFail skips a test for want of a server or tool that .ci/run provides,
+// and fails it under CI=true, where nothing of the kind may be missing.
+func SkipOrFail(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// SharedData returns the absolute path of a sample file or folder, given
+// relative to ../shared/data beside the checkout. The samples are not part of
+// the repository, so the test is skipped where they are absent.
+func SharedData(t testing.TB, rel string) string {
+	t.Helper()
+	_, self, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(self), "..", "..", "..", "shared", "data", filepath.FromSlash(rel))
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("needs the sample data ../shared/data/%s beside the checkout", rel)
+	}
+	return path
+}
