@@ -38,7 +38,7 @@ func NewCache(size int64) *Cache {
 // Cached returns the value under key, or else loads and keeps it. The load
 // function reports how much memory the value takes. Errors are not kept.
 func Cached[T any](c *Cache, key string, load func() (value T, bytes int64, err error)) (T, error) {
-	if value, ok := c.get(key).(T); ok {
+	if value, ok := Peek[T](c, key); ok {
 		return value, nil
 	}
 	value, bytes, err := load()
@@ -46,6 +46,12 @@ func Cached[T any](c *Cache, key string, load func() (value T, bytes int64, err 
 		c.Put(key, value, bytes)
 	}
 	return value, err
+}
+
+// Peek returns the value under key, if the Cache holds one.
+func Peek[T any](c *Cache, key string) (T, bool) {
+	value, ok := c.get(key).(T)
+	return value, ok
 }
 
 func (c *Cache) get(key string) any {
