@@ -216,3 +216,26 @@ func zoneOffset(wall int64, zone *time.Location) (int64, error) {
 	}
 	return before, fmt.Errorf("clocks in %s skipped that time; add its offset", zone)
 }
+
+// TimeValue returns at as a date or timestamp of kind k, cut to its resolution.
+// A kind without a zone takes what calendars and clocks show in at's location.
+func TimeValue(k Kind, at time.Time) (Value, error) {
+	n, err := timeToTicks(k, at)
+	return IntValue(k, n), err
+}
+
+func timeToTicks(k Kind, at time.Time) (int64, error) {
+	seconds := at.Unix()
+	if !k.HasZone() {
+		_, offset := at.Zone()
+		seconds += int64(offset)
+	}
+	if k == KindDate {
+		return wholeDays(seconds-(seconds%secondsPerDay+secondsPerDay)%secondsPerDay, 0)
+	}
+	nanos := int64(at.Nanosecond())
+	if k.TicksPerSecond() == 1e6 {
+		nanos -= nanos % 1000
+	}
+	return ticks(seconds, nanos, k.TicksPerSecond())
+}
