@@ -1,0 +1,252 @@
+package partition
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// chunkRows is how many rows go through the steps of a split together, so that
+// they stay in the processor's cache.
+const chunkRows = 1024
+
+// Group is the rows of a batch that share a tuple.
+type Group struct {
+	// Tuple outlives the batch.
+	Tuple Tuple
+	// Rows are ascending positions in the batch, or nil for all of it.
+	Rows []int32
+}
+
+// Splitter groups rows by partition. It is safe for concurrent use.
+type Splitter struct {
+	width  int
+	fields []splitField // without those that are void
+}
+
+type splitField struct {
+	function
+	position int // in the tuple
+	column   schema.Column
+}
+
+// NewSplitter returns a splitter for batches in s, or why rows cannot be
+// written under spec.
+func NewSplitter(spec *Spec, s *schema.Schema) (*Splitter, error) {
+	sp := &Splitter{width: spec.NumFields()}
+	for i, f := range spec.Fields() {
+		if isVoid(f.Transform) {
+			continue
+		}
+		source, ok := schema.FindID(s, f.SourceID())
+		if !ok {
+			return nil, fmt.Errorf("cannot write partition field %q: %w with field ID %d", f.Name, schema.ErrNoColumn, f.SourceID())
+		}
+		fn, err := compile(f.Transform, source.Type)
+		if err != nil {
+			return nil, fmt.Errorf("cannot write partition field %q: %w", f.Name, err)
+		}
+		sp.fields = append(sp.fields, splitField{fn, i, source})
+	}
+	return sp, nil
+}
+
+// Split returns the groups of b. An empty batch has none.
+//
+// Each field gives its rows small numbers, equal where the partition values are.
+// Pairs of numbers are numbered in turn until a row has a single one, and a
+// counting sort gathers the rows. Only a group's first row becomes a tuple.
+func (sp *Splitter) Split(b arrow.RecordBatch) ([]Group, error) {
+	if b.NumRows() == 0 {
+		return nil, nil
+	}
+	groups := []Group{{}}
+	columns := make([]*sourceColumn, len(sp.fields))
+	for i := range columns {
+		arr := column.Leaf(b, sp.fields[i].column.Path)
+		columns[i] = &sourceColumn{splitField: &sp.fields[i], arr: arr, cells: column.NewCells(arr)}
+	}
+	if len(columns) > 0 {
+		numbers := make([]int32, b.NumRows())
+		count, err := numberRows(numbers, columns)
+		if err != nil {
+			return nil, err
+		}
+		groups = gather(numbers, count)
+	}
+	for i, g := range groups {
+		first := 0
+		if g.Rows != nil {
+			first = int(g.Rows[0])
+		}
+		groups[i].Tuple = make(Tuple, sp.width)
+		for _, c := range columns {
+			var err error
+			if groups[i].Tuple[c.position], err = c.valueAt(first); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return groups, nil
+}
+
+// numberRows gives rows the same number, below count, if they share a tuple.
+func numberRows(numbers []int32, columns []*sourceColumn) (count int32, err error) {
+	size := min(len(numbers), chunkRows)
+	keys, own, pairs := make([]int64, size), make([]int32, size), make([]numbering, len(columns)-1)
+	for from := 0; from < len(numbers); from += size {
+		chunk := numbers[from:min(from+size, len(numbers))]
+		keys, own = keys[:len(chunk)], own[:len(chunk)]
+		if count, err = columns[0].number(chunk, from, keys); err != nil {
+			return 0, err
+		}
+		for i, c := range columns[1:] {
+			if _, err := c.number(own, from, keys); err != nil {
+				return 0, err
+			}
+			for row, number := range chunk {
+				keys[row] = int64(number)<<32 | int64(own[row])
+			}
+			pairs[i].number(chunk, keys)
+			count = pairs[i].count
+		}
+	}
+	return count, nil
+}
+
+// gather returns the rows that have each number.
+func gather(numbers []int32, count int32) []Group {
+	next := make([]int32, count)
+	for _, number := range numbers {
+		next[number]++
+	}
+	if int(next[numbers[0]]) == len(numbers) {
+		return []Group{{}}
+	}
+	groups, rows := make([]Group, 0, count), make([]int32, len(numbers))
+	var start int32
+	for number, size := range next {
+		if size > 0 {
+			groups = append(groups, Group{Rows: rows[start : start+size : start+size]})
+		}
+		next[number], start = start, start+size
+	}
+	for row, number := range numbers {
+		rows[next[number]] = int32(row)
+		next[number]++
+	}
+	return groups
+}
+
+// sourceColumn is the state of one field during one split. Number 0 is null.
+type sourceColumn struct {
+	*splitField
+	arr     arrow.Array
+	cells   *column.Cells
+	keys    numbering        // of results that fit an int64
+	texts   map[string]int32 // of the others
+	scratch [16]byte
+}
+
+func (c *sourceColumn) valueAt(row int) (schema.Value, error) {
+	v, err := c.apply(c.cells.At(row))
+	if err != nil {
+		return nil, &schema.ValueError{Column: c.column.FullName, Row: int64(row), Err: fmt.Errorf("cannot be partitioned: %w", err)}
+	}
+	return v, nil
+}
+
+// number numbers the rows that start at from, with keys as room to work in. It
+// returns a count that all numbers so far are below.
+func (c *sourceColumn) number(numbers []int32, from int, keys []int64) (count int32, err error) {
+	var fits bool
+	switch {
+	case c.whole != nil:
+		c.load(keys, from)
+		fits = c.whole(keys)
+	case c.result.IsInteger() || c.result.IsFloat() || c.result == schema.KindBoolean:
+		fits = c.transformCells(keys, from)
+	default:
+		return c.numberTexts(numbers, from)
+	}
+	for row := from; !fits; row++ {
+		if _, err := c.valueAt(row); err != nil {
+			return 0, err
+		}
+	}
+	c.keys.count = max(c.keys.count, 1)
+	c.keys.number(numbers, keys)
+	zeroNulls(numbers, c.arr, from)
+	return c.keys.count, nil
+}
+
+func (c *sourceColumn) load(keys []int64, from int) {
+	if k := schema.KindOf(c.source); k == schema.KindInt || k == schema.KindDate {
+		for i, v := range column.Values[int32](c.arr)[from:][:len(keys)] {
+			keys[i] = int64(v)
+		}
+	} else {
+		copy(keys, column.Values[int64](c.arr)[from:])
+	}
+	zeroNulls(keys, c.arr, from) // what lies under a null might overflow
+}
+
+func zeroNulls[T int32 | int64](values []T, arr arrow.Array, from int) {
+	if arr.NullN() == 0 {
+		return
+	}
+	valid, offset := arr.NullBitmapBytes(), arr.Data().Offset()+from
+	for i := range values {
+		if bitutil.BitIsNotSet(valid, offset+i) {
+			values[i] = 0
+		}
+	}
+}
+
+func (c *sourceColumn) transformCells(keys []int64, from int) bool {
+	for i := range keys {
+		keys[i] = 0
+		if v := c.cells.At(from + i); v != nil {
+			result, fits := c.single(c.scratch[:0], v)
+			if !fits {
+				return false
+			}
+			keys[i] = result.Int()
+		}
+	}
+	return true
+}
+
+func (c *sourceColumn) numberTexts(numbers []int32, from int) (count int32, err error) {
+	if c.texts == nil {
+		c.texts = map[string]int32{}
+	}
+	var last []byte
+	var number int32
+	for i := range numbers {
+		v := c.cells.At(from + i)
+		if v == nil {
+			numbers[i] = 0
+			continue
+		}
+		result, fits := c.single(c.scratch[:0], v)
+		if !fits {
+			_, err := c.valueAt(from + i)
+			return 0, err
+		}
+		if number == 0 || !bytes.Equal(result, last) {
+			if number = c.texts[string(result)]; number == 0 {
+				number = int32(len(c.texts)) + 1
+				c.texts[string(result)] = number
+			}
+			last = append(last[:0], result...)
+		}
+		numbers[i] = number
+	}
+	return int32(len(c.texts)) + 1, nil
+}

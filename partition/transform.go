@@ -1,0 +1,259 @@
+package partition
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"time"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/iceberg-go"
+	"github.com/twmb/murmur3"
+
+	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/schema"
+)
+
+var (
+	// ErrUnknownTransform is matched by the error for a transform that another
+	// engine wrote and lakekit cannot compute. Such a table can still be read.
+	ErrUnknownTransform = errors.New("unknown transform")
+	// ErrOverflow is matched by the error for a value whose transform does not
+	// fit the result type, such as truncate(10) of the least int.
+	ErrOverflow = errors.New("the result is out of range")
+)
+
+const (
+	microsPerHour = int64(time.Hour / time.Microsecond)
+	secondsPerDay = 24 * 60 * 60
+	epochYear     = 1970
+)
+
+// ResultType returns the type of the values that t makes from source.
+func ResultType(t Transform, source schema.Type) schema.Type { return t.ResultType(source) }
+
+// Apply returns t of v, a value of type source.
+func Apply(t Transform, source schema.Type, v schema.Value) (schema.Value, error) {
+	fn, err := compile(t, source)
+	if err != nil {
+		return nil, err
+	}
+	if v != nil && !schema.Valid(source, v) {
+		return nil, fmt.Errorf("%d bytes are not a value of type %s", len(v), schema.FormatType(source))
+	}
+	return fn.apply(v)
+}
+
+// function is a transform bound to its source type. It has whole, or single,
+// or for void neither. Both report whether the result fits its type.
+type function struct {
+	transform Transform
+	source    schema.Type
+	result    schema.Kind
+	// whole transforms integers, dates or times in place.
+	whole func(values []int64) bool
+	// single transforms a value that is not null. It returns a part of v, or
+	// what it has appended to scratch.
+	single func(scratch []byte, v schema.Value) (schema.Value, bool)
+}
+
+func checkSource(t Transform, source schema.Type) error {
+	if !schema.KindOf(source).IsPrimitive() || !t.CanTransform(source) {
+		return fmt.Errorf("%s does not take type %s", t, schema.FormatType(source))
+	}
+	return nil
+}
+
+func compile(t Transform, source schema.Type) (function, error) {
+	fn := function{transform: t, source: source, result: schema.KindOf(ResultType(t, source))}
+	if isVoid(t) {
+		return fn, nil
+	}
+	if _, err := t.MarshalText(); err != nil { // which checks widths and bucket counts
+		return fn, err
+	}
+	switch k := schema.KindOf(source); t := t.(type) {
+	case iceberg.IdentityTransform:
+		fn.identity(k)
+	case iceberg.BucketTransform:
+		fn.bucket(k, uint32(t.NumBuckets))
+	case iceberg.TruncateTransform:
+		fn.truncate(k, t.Width)
+	case iceberg.HourTransform:
+		fn.whole = func(values []int64) bool { return toHours(k, values) }
+	case iceberg.DayTransform:
+		fn.whole = func(values []int64) bool { toDays(k, values); return true }
+	case iceberg.MonthTransform:
+		fn.whole = func(values []int64) bool { toMonths(k, values); return true }
+	case iceberg.YearTransform:
+		fn.whole = func(values []int64) bool { toYears(k, values); return true }
+	default:
+		return fn, fmt.Errorf("%w %.60q", ErrUnknownTransform, t)
+	}
+	return fn, checkSource(t, source)
+}
+
+// apply returns a result that shares no memory with v.
+func (fn *function) apply(v schema.Value) (schema.Value, error) {
+	var result schema.Value
+	fits := true
+	switch {
+	case v == nil:
+	case fn.whole != nil:
+		values := []int64{v.Int()}
+		fits = fn.whole(values)
+		result = schema.IntValue(fn.result, values[0])
+	case fn.single != nil:
+		result, fits = fn.single(nil, v)
+		result = bytes.Clone(result)
+	}
+	if !fits {
+		return nil, fmt.Errorf("%s of %s: %w", fn.transform, schema.AppendText(nil, fn.source, v, nil), ErrOverflow)
+	}
+	return result, nil
+}
+
+func (fn *function) identity(k schema.Kind) {
+	switch {
+	case k.IsInteger():
+		fn.whole = func([]int64) bool { return true }
+	case k.IsFloat():
+		nan := schema.FloatValue(k, math.NaN())
+		fn.single = func(_ []byte, v schema.Value) (schema.Value, bool) {
+			if v.IsNaN(k) {
+				return nan, true
+			}
+			return v, true
+		}
+	default:
+		fn.single = func(_ []byte, v schema.Value) (schema.Value, bool) { return v, true }
+	}
+}
+
+func (fn *function) bucket(k schema.Kind, buckets uint32) {
+	bucketOf := func(data []byte) int64 { return int64(murmur3.Sum32(data) & math.MaxInt32 % buckets) }
+	if !k.IsInteger() {
+		fn.single = func(scratch []byte, v schema.Value) (schema.Value, bool) {
+			if k == schema.KindDecimal {
+				v = column.AppendDecimal(scratch, v.Decimal()) // the hash is of the shortest form
+			}
+			return schema.AppendInt(scratch, schema.KindInt, bucketOf(v)), true
+		}
+		return
+	}
+	fn.whole = func(values []int64) bool {
+		toMicros(k, values)
+		var data [8]byte
+		for i, v := range values {
+			binary.LittleEndian.PutUint64(data[:], uint64(v))
+			values[i] = bucketOf(data[:])
+		}
+		return true
+	}
+}
+
+func (fn *function) truncate(k schema.Kind, width int) {
+	switch k {
+	case schema.KindInt:
+		fn.whole = func(values []int64) bool { return truncateInts(values, int64(width), math.MinInt32) }
+	case schema.KindLong:
+		fn.whole = func(values []int64) bool { return truncateInts(values, int64(width), math.MinInt64) }
+	case schema.KindDecimal:
+		precision := int32(fn.source.(schema.DecimalType).Precision())
+		fn.single = func(scratch []byte, v schema.Value) (schema.Value, bool) {
+			n := truncateDecimal(v.Decimal(), uint64(width))
+			return column.AppendDecimal(scratch, n), n.FitsInPrecision(precision)
+		}
+	case schema.KindString:
+		fn.single = func(_ []byte, v schema.Value) (schema.Value, bool) { return truncateText(v, width), true }
+	default:
+		fn.single = func(_ []byte, v schema.Value) (schema.Value, bool) { return v[:min(len(v), width)], true }
+	}
+}
+
+func truncateInts(values []int64, width, least int64) bool {
+	for i, v := range values {
+		excess := v % width
+		excess += width & (excess >> 63)
+		if v < least+excess {
+			return false
+		}
+		values[i] = v - excess
+	}
+	return true
+}
+
+func truncateDecimal(n decimal128.Num, width uint64) decimal128.Num {
+	size := n.Abs()
+	excess := bits.Rem64(uint64(size.HighBits()), size.LowBits(), width)
+	if n.Sign() < 0 && excess > 0 {
+		excess = width - excess
+	}
+	return n.Sub(decimal128.FromU64(excess))
+}
+
+func truncateText(text []byte, characters int) []byte {
+	for i, b := range text {
+		if utf8.RuneStart(b) {
+			if characters--; characters < 0 {
+				return text[:i]
+			}
+		}
+	}
+	return text
+}
+
+// floorDiv is inlined, so a constant divisor costs a multiplication.
+func floorDiv(n, divisor int64) int64 { return n/divisor + n%divisor>>63 }
+
+func toMicros(k schema.Kind, values []int64) {
+	if k.TicksPerSecond() == 1e9 {
+		for i, v := range values {
+			values[i] = floorDiv(v, 1000)
+		}
+	}
+}
+
+func toHours(k schema.Kind, values []int64) bool {
+	toMicros(k, values)
+	for i, v := range values {
+		hour := floorDiv(v, microsPerHour)
+		if hour != int64(int32(hour)) {
+			return false
+		}
+		values[i] = hour
+	}
+	return true
+}
+
+func toDays(k schema.Kind, values []int64) {
+	if k != schema.KindDate {
+		toMicros(k, values)
+		for i, v := range values {
+			values[i] = floorDiv(v, 24*microsPerHour)
+		}
+	}
+}
+
+func toMonths(k schema.Kind, values []int64) {
+	toDays(k, values)
+	var lastDay, months int64
+	for i, day := range values {
+		if day != lastDay {
+			year, month, _ := time.Unix(day*secondsPerDay, 0).UTC().Date()
+			lastDay, months = day, int64(year-epochYear)*12+int64(month-time.January)
+		}
+		values[i] = months
+	}
+}
+
+func toYears(k schema.Kind, values []int64) {
+	toMonths(k, values)
+	for i, months := range values {
+		values[i] = floorDiv(months, 12)
+	}
+}

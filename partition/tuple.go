@@ -1,0 +1,23 @@
+package partition
+
+import (
+	"encoding/binary"
+
+	"github.com/lakekit/lakekit/schema"
+)
+
+// Tuple holds one value for each field of a spec, in the field's result type.
+type Tuple []schema.Value
+
+// Key returns a map key that only tuples with the same bytes share.
+func (t Tuple) Key() string {
+	key := make([]byte, 0, 64)
+	for _, v := range t {
+		if v == nil {
+			key = append(key, 0)
+		} else {
+			key = append(binary.AppendUvarint(key, uint64(len(v))+1), v...)
+		}
+	}
+	return string(key)
+}
