@@ -1,0 +1,243 @@
+package manifest
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/internal/avro"
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// chunkEntries is how many entries make a chunk, rounded up to whole blocks.
+const chunkEntries = 2048
+
+// Columns is what planning needs of a manifest's live files. They are split
+// into chunks, in the same way each time that the manifest is read.
+type Columns struct {
+	Chunks []Chunk
+	Ranges [][]Ranges // by wanted column, then by chunk
+}
+
+// Chunk is a run of files. It never changes.
+type Chunk struct {
+	Records, Sizes, SequenceNumbers []int64
+
+	Tuples  []partition.Tuple // neighbours in one partition share a tuple
+	TupleOf []int32           // each file's place in Tuples
+
+	// Formats holds the files that are not Parquet.
+	Formats map[int]string
+
+	paths     string
+	pathEnds  []uint32
+	tupleSize int
+}
+
+// Len returns the number of files.
+func (c *Chunk) Len() int { return len(c.Records) }
+
+// Path returns the location of a file. It shares memory with all in the chunk.
+func (c *Chunk) Path(i int) string { return c.paths[c.pathEnds[i]:c.pathEnds[i+1]] }
+
+// Footprint estimates the bytes that the chunk occupies.
+func (c *Chunk) Footprint() int64 {
+	return int64(256 + len(c.paths) + 32*cap(c.Records) + c.tupleSize + 64*len(c.Formats))
+}
+
+// Ranges is what the metrics of a chunk's files prove about one column. It never changes.
+type Ranges struct {
+	facts  []facts
+	bounds []byte   // each file's lower bound, then its upper
+	ends   []uint32 // of the bounds, after a leading zero
+}
+
+type facts uint8
+
+const (
+	hasLower facts = 1 << iota
+	hasUpper
+	noNulls
+	noNaNs
+	noValues
+)
+
+func (f facts) when(holds bool) facts {
+	if holds {
+		return f
+	}
+	return 0
+}
+
+// At returns the range of one file.
+func (r *Ranges) At(i int) (out filter.Range) {
+	f, ends := r.facts[i], r.ends[2*i:2*i+3]
+	if f&hasLower != 0 {
+		out.Lower = r.bounds[ends[0]:ends[1]]
+	}
+	if f&hasUpper != 0 {
+		out.Upper = r.bounds[ends[1]:ends[2]]
+	}
+	out.NoNulls, out.NoNaNs, out.NoValues = f&noNulls != 0, f&noNaNs != 0, f&noValues != 0
+	return out
+}
+
+// Footprint estimates the bytes that the ranges occupy.
+func (r *Ranges) Footprint() int64 { return int64(72 + cap(r.facts) + cap(r.bounds) + 4*cap(r.ends)) }
+
+func (r *Ranges) add(v filter.Range) {
+	r.facts = append(r.facts, hasLower.when(v.Lower != nil)|hasUpper.when(v.Upper != nil)|
+		noNulls.when(v.NoNulls)|noNaNs.when(v.NoNaNs)|noValues.when(v.NoValues))
+	middle := len(r.bounds) + len(v.Lower)
+	r.bounds = append(append(r.bounds, v.Lower...), v.Upper...)
+	r.ends = append(r.ends, uint32(middle), uint32(len(r.bounds)))
+}
+
+// cores keeps the chunks in flight, and so their buffers, to one for each core,
+// however many manifests are being read.
+var cores = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
+
+// Columns decodes the live files, with the metrics of the given columns only.
+func (r *Reader) Columns(ctx context.Context, fieldIDs []int) (*Columns, error) {
+	runs := splitBlocks(r.container.Blocks)
+	out := &Columns{Chunks: make([]Chunk, len(runs)), Ranges: make([][]Ranges, len(fieldIDs))}
+	for i := range out.Ranges {
+		out.Ranges[i] = make([]Ranges, len(runs))
+	}
+	group, running := errgroup.WithContext(ctx)
+	for i, blocks := range runs {
+		if running.Err() != nil {
+			break
+		}
+		cores() <- struct{}{}
+		group.Go(func() error {
+			defer func() { <-cores() }()
+			return r.readChunk(blocks, fieldIDs, out, i)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, r.named(err)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	live := 0
+	for i := range out.Chunks {
+		live += out.Chunks[i].Len()
+	}
+	if err := r.checkLive(live); err != nil {
+		return nil, r.named(err)
+	}
+	return out, nil
+}
+
+func splitBlocks(blocks []avro.Block) (runs [][]avro.Block) {
+	start, entries := 0, 0
+	for i, block := range blocks {
+		if entries += block.Records; entries >= chunkEntries || i == len(blocks)-1 {
+			runs = append(runs, blocks[start:i+1])
+			start, entries = i+1, 0
+		}
+	}
+	return runs
+}
+
+// scratch is where the parts of a chunk whose size is not known beforehand grow.
+type scratch struct{ block, paths []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (r *Reader) readChunk(blocks []avro.Block, fieldIDs []int, out *Columns, index int) (err error) {
+	n := 0
+	for _, block := range blocks {
+		n = min(n+block.Records, 8*chunkEntries) // the claim is not checked yet
+	}
+	chunk := Chunk{
+		Records: make([]int64, 0, n), Sizes: make([]int64, 0, n), SequenceNumbers: make([]int64, 0, n),
+		TupleOf: make([]int32, 0, n), pathEnds: make([]uint32, 1, n+1),
+	}
+	ranges := make([]Ranges, len(fieldIDs))
+	for i := range ranges {
+		ranges[i] = Ranges{make([]facts, 0, n), make([]byte, 0, 16*n), make([]uint32, 1, 2*n+1)}
+	}
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	s.paths = s.paths[:0]
+
+	d := decoder{Reader: r, wanted: fieldIDs}
+	var tuples tupleArena
+	add := func(c *avro.Cursor) {
+		if !d.next(c) || d.Status == Deleted {
+			return
+		}
+		s.paths = append(s.paths, d.path...)
+		chunk.pathEnds = append(chunk.pathEnds, uint32(len(s.paths)))
+		chunk.add(&d, &tuples)
+		for i := range ranges {
+			ranges[i].add(filter.RangeOf(d.File.Metrics[i]))
+		}
+	}
+	for _, block := range blocks {
+		if s.block, err = r.container.Read(block, s.block, add); err != nil {
+			return err
+		}
+	}
+	chunk.paths = string(s.paths)
+	out.Chunks[index] = chunk
+	for i := range ranges {
+		out.Ranges[i][index] = ranges[i]
+	}
+	return nil
+}
+
+func (c *Chunk) add(d *decoder, tuples *tupleArena) {
+	if string(d.format) != Parquet && !bytes.EqualFold(d.format, []byte(Parquet)) {
+		if c.Formats == nil {
+			c.Formats = map[int]string{}
+		}
+		c.Formats[c.Len()] = string(d.format)
+	}
+	if len(c.Tuples) == 0 || !slices.EqualFunc(c.Tuples[len(c.Tuples)-1], d.File.Partition, sameValue) {
+		c.Tuples = append(c.Tuples, tuples.clone(d.File.Partition))
+		c.tupleSize += 32*(1+len(d.File.Partition)) + len(d.values)
+	}
+	c.TupleOf = append(c.TupleOf, int32(len(c.Tuples)-1))
+	c.Records = append(c.Records, d.File.Records)
+	c.Sizes = append(c.Sizes, d.File.Size)
+	c.SequenceNumbers = append(c.SequenceNumbers, d.SequenceNumber)
+}
+
+func sameValue(a, b schema.Value) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+// tupleArena copies tuples into slabs that double in size, not one object each.
+type tupleArena struct {
+	values []schema.Value
+	bytes  []byte
+}
+
+func (a *tupleArena) clone(tuple partition.Tuple) partition.Tuple {
+	clone := carve(&a.values, len(tuple))
+	for i, v := range tuple {
+		if v != nil {
+			clone[i] = carve(&a.bytes, len(v))
+			copy(clone[i], v)
+		}
+	}
+	return clone
+}
+
+// carve takes n elements from a slab, starting a larger one if they do not fit.
+func carve[T any](slab *[]T, n int) []T {
+	if *slab == nil || cap(*slab)-len(*slab) < n {
+		*slab = make([]T, 0, max(n, min(2*cap(*slab), 4096)))
+	}
+	start := len(*slab)
+	*slab = (*slab)[:start+n]
+	return (*slab)[start : start+n : start+n]
+}
