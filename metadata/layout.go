@@ -1,0 +1,167 @@
+package metadata
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// A layout holds a table's schemas, partition specs and sort orders. Versions
+// of a table share it for as long as none of those changes.
+type layout struct {
+	schemas *series[*schema.Schema]
+	specs   *series[*partition.Spec]
+	orders  *series[partition.SortOrder]
+
+	partitionTypes sync.Map // spec ID to []schema.Type
+}
+
+// versions is a list of schemas, specs or sort orders as the JSON has it.
+type versions struct {
+	all       []jsontext.Value
+	currentID int
+}
+
+// A series decodes versions: the current one at once, the others on demand.
+type series[T any] struct {
+	versions
+	name       string
+	ids        []int
+	byID       map[int]func() (T, error)
+	current    T
+	currentRaw jsontext.Value
+}
+
+func newLayout(schemas, specs, orders versions) (l *layout, err error) {
+	l = &layout{}
+	if l.schemas, err = newSeries("schema", "schema-id", schemas, decodeSchema); err != nil {
+		return nil, err
+	}
+	if l.specs, err = newSeries("partition spec", "spec-id", specs, decodeNew[partition.Spec]); err != nil {
+		return nil, err
+	}
+	if l.orders, err = newSeries("sort order", "order-id", orders, decode[partition.SortOrder]); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func newSeries[T any](name, idKey string, v versions, decodeOne func(jsontext.Value) (T, error)) (*series[T], error) {
+	s := &series[T]{versions: v, name: name, byID: map[int]func() (T, error){}}
+	for _, raw := range v.all {
+		// Early writers gave no IDs, and a missing one is 0.
+		id, err := decodeMember[int](raw, idKey)
+		if err != nil {
+			return nil, fmt.Errorf("%w: a %s: %w", ErrInvalid, name, err)
+		}
+		if s.byID[id] != nil {
+			return nil, fmt.Errorf("%w: %s %d appears twice", ErrInvalid, name, id)
+		}
+		s.ids = append(s.ids, id)
+		s.byID[id] = sync.OnceValues(func() (T, error) { return decodeOne(raw) })
+		if id == v.currentID {
+			s.currentRaw = raw
+		}
+	}
+	var err error
+	s.current, err = s.get(v.currentID)
+	return s, err
+}
+
+func (s *series[T]) get(id int) (value T, err error) {
+	load := s.byID[id]
+	if load == nil {
+		return value, fmt.Errorf("%w: it has no %s %d", ErrInvalid, s.name, id)
+	}
+	if value, err = load(); err != nil {
+		return value, fmt.Errorf("%w: %s %d: %w", ErrInvalid, s.name, id, err)
+	}
+	return value, nil
+}
+
+func decodeSchema(raw jsontext.Value) (*schema.Schema, error) {
+	// Decoding takes time in the square of the depth, so look first. A struct
+	// costs three levels of JSON: itself, its list of fields, and a field.
+	if nestsDeeper(raw, 3*(schema.MaxDepth+2)) {
+		return nil, fmt.Errorf("types nest deeper than the limit of %d levels", schema.MaxDepth)
+	}
+	s, err := decodeNew[schema.Schema](raw)
+	if err != nil {
+		return nil, err
+	}
+	return s, schema.Validate(s)
+}
+
+// Schema returns the current schema.
+func (t *Table) Schema() *schema.Schema { return t.layout.schemas.current }
+
+// SchemaByID returns a current or former schema.
+func (t *Table) SchemaByID(id int) (*schema.Schema, error) { return t.layout.schemas.get(id) }
+
+// SchemaOf returns the schema that the table had when a snapshot was made, or the
+// current one if the snapshot is nil or does not say.
+func (t *Table) SchemaOf(s *Snapshot) (*schema.Schema, error) {
+	if s == nil || s.SchemaID == nil {
+		return t.Schema(), nil
+	}
+	return t.SchemaByID(*s.SchemaID)
+}
+
+// Spec returns the partition spec for new files.
+func (t *Table) Spec() *partition.Spec { return t.layout.specs.current }
+
+// SpecByID returns a current or former partition spec.
+func (t *Table) SpecByID(id int) (*partition.Spec, error) { return t.layout.specs.get(id) }
+
+// SortOrder returns the sort order for new files.
+func (t *Table) SortOrder() partition.SortOrder { return t.layout.orders.current }
+
+// PartitionTypes returns the type of each field of a spec, even where its source
+// column has been dropped.
+func (t *Table) PartitionTypes(specID int) ([]schema.Type, error) {
+	if known, ok := t.layout.partitionTypes.Load(specID); ok {
+		return known.([]schema.Type), nil
+	}
+	spec, err := t.SpecByID(specID)
+	if err != nil {
+		return nil, err
+	}
+	types := make([]schema.Type, spec.NumFields())
+	for i, f := range spec.Fields() {
+		source, err := t.sourceType(f)
+		if err != nil {
+			return nil, err
+		}
+		types[i] = partition.ResultType(f.Transform, source)
+	}
+	t.layout.partitionTypes.Store(specID, types)
+	return types, nil
+}
+
+// sourceType looks in the newest schemas first, since they have the widest types.
+func (t *Table) sourceType(f partition.Field) (schema.Type, error) {
+	schemas := t.layout.schemas
+	newestFirst := slices.SortedFunc(slices.Values(schemas.ids), func(a, b int) int { return cmp.Compare(b, a) })
+	for _, id := range slices.Insert(newestFirst, 0, schemas.currentID) {
+		s, err := schemas.get(id)
+		if err != nil {
+			return nil, err
+		}
+		if c, ok := schema.FindID(s, f.SourceID()); ok && schema.KindOf(c.Type).IsPrimitive() {
+			return c.Type, nil
+		}
+	}
+	switch f.Transform.(type) {
+	case iceberg.IdentityTransform, iceberg.TruncateTransform:
+		return nil, fmt.Errorf("%w: partition field %q comes from field %d, which is no primitive column of any schema",
+			ErrInvalid, f.Name, f.SourceID())
+	}
+	return schema.Int, nil // the other transforms give one type, or only nulls, whatever the source
+}

@@ -1,0 +1,87 @@
+package metadata
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A SnapshotLogEntry records that main moved to a snapshot.
+type SnapshotLogEntry struct {
+	TimestampMs int64 `json:"timestamp-ms"`
+	SnapshotID  int64 `json:"snapshot-id"`
+}
+
+// A MetadataLogEntry records an earlier metadata file and when it was written.
+type MetadataLogEntry struct {
+	TimestampMs int64  `json:"timestamp-ms"`
+	File        string `json:"metadata-file"`
+}
+
+// SnapshotLog returns the states that main has been in, oldest first.
+func (t *Table) SnapshotLog() ([]SnapshotLogEntry, error) {
+	return decodeLog[SnapshotLogEntry]("snapshot-log", t.snapshotLog)
+}
+
+// MetadataLog returns the latest files that came before this one, oldest first.
+func (t *Table) MetadataLog() ([]MetadataLogEntry, error) {
+	return decodeLog[MetadataLogEntry]("metadata-log", t.metadataLog)
+}
+
+func decodeLog[T any](name string, log []jsontext.Value) ([]T, error) {
+	entries := make([]T, len(log))
+	for i, raw := range log {
+		if err := unmarshal(raw, &entries[i]); err != nil {
+			return nil, fmt.Errorf("%w: entry %d of %s: %w", ErrInvalid, i+1, name, err)
+		}
+	}
+	return entries, nil
+}
+
+// AsOf returns the snapshot that main was at, at a given time. It follows the
+// snapshot log, so it sees rollbacks, and never gives a snapshot of another branch.
+func (t *Table) AsOf(when time.Time) (*Snapshot, error) {
+	log, err := t.SnapshotLog()
+	if err != nil {
+		return nil, err
+	}
+	format := func(at time.Time) string { return at.In(when.Location()).Format("2006-01-02T15:04:05.999Z07:00") }
+	for _, entry := range slices.Backward(log) {
+		if !time.UnixMilli(entry.TimestampMs).After(when) {
+			s, err := t.Snapshot(entry.SnapshotID)
+			if err != nil {
+				return nil, fmt.Errorf("as of %s: %w", format(when), err)
+			}
+			return s, nil
+		}
+	}
+	if len(log) == 0 {
+		return nil, fmt.Errorf("%w as of %s: the table has no history", ErrNoSnapshot, format(when))
+	}
+	return nil, fmt.Errorf("%w as of %s: the earliest time that can be reached is %s",
+		ErrNoSnapshot, format(when), format(time.UnixMilli(log[0].TimestampMs)))
+}
+
+// NextTimestampMs returns the timestamp for a change made now. Where this clock is
+// behind an earlier writer's, that is the latest time in the table, because Java
+// refuses to load a table whose logs step back.
+func (t *Table) NextTimestampMs(now time.Time) int64 {
+	return max(now.UnixMilli(), t.LastUpdatedMs, lastTimestampMs(t.snapshotLog), lastTimestampMs(t.metadataLog))
+}
+
+func lastTimestampMs(log []jsontext.Value) int64 {
+	if len(log) == 0 {
+		return 0
+	}
+	// A damaged entry has no time to keep up with. Reading the log reports it.
+	entry, _ := decode[SnapshotLogEntry](log[len(log)-1])
+	return entry.TimestampMs
+}
+
+// appendEntry returns a longer copy of a log, which other versions may share.
+func appendEntry[T any](log []jsontext.Value, entry T) ([]jsontext.Value, error) {
+	raw, err := marshal(entry)
+	return append(slices.Clip(log), raw), err
+}

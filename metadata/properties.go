@@ -1,0 +1,90 @@
+package metadata
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Table properties, with Iceberg's defaults.
+var (
+	TargetFileSize          = IntProperty{Key: "write.target-file-size-bytes", Default: 512 << 20, Min: 1}
+	PreviousVersionsMax     = IntProperty{Key: "write.metadata.previous-versions-max", Default: 100}
+	ManifestTargetSize      = IntProperty{Key: "commit.manifest.target-size-bytes", Default: 8 << 20, Min: 1}
+	ManifestMinCountToMerge = IntProperty{Key: "commit.manifest.min-count-to-merge", Default: 100}
+	ManifestMergeEnabled    = BoolProperty{Key: "commit.manifest-merge.enabled", Default: true}
+	CommitMinWaitMs         = IntProperty{Key: "commit.retry.min-wait-ms", Default: 100}
+	CommitMaxWaitMs         = IntProperty{Key: "commit.retry.max-wait-ms", Default: 60_000}
+	CommitTotalTimeoutMs    = IntProperty{Key: "commit.retry.total-timeout-ms", Default: 1_800_000}
+
+	// formatVersion is how other engines' users choose the version of a new table.
+	formatVersion = IntProperty{Key: "format-version", Default: latestVersion, Min: 1}
+)
+
+// checkProperties keeps values out of a table that would fail its later writes.
+func checkProperties(properties map[string]string) error {
+	// Engines show these among the properties, but take them from the metadata.
+	reserved := []string{
+		formatVersion.Key, "uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary",
+		"current-snapshot-timestamp-ms", "current-schema", "default-partition-spec", "default-sort-order",
+	}
+	for key, value := range properties {
+		if slices.Contains(reserved, key) {
+			return fmt.Errorf("table property %s is reserved and cannot be set", key)
+		}
+		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return fmt.Errorf("table property %q has no name, or is not UTF-8", key)
+		}
+	}
+	_, err := ManifestMergeEnabled.Get(properties)
+	for _, p := range []IntProperty{
+		TargetFileSize, PreviousVersionsMax, ManifestTargetSize, ManifestMinCountToMerge,
+		CommitMinWaitMs, CommitMaxWaitMs, CommitTotalTimeoutMs,
+	} {
+		_, bad := p.Get(properties)
+		err = errors.Join(err, bad)
+	}
+	return err
+}
+
+// An IntProperty is a table property that holds a whole number.
+type IntProperty struct {
+	Key          string
+	Default, Min int64
+}
+
+// Get returns the property's value, or its default if it is not set.
+func (p IntProperty) Get(properties map[string]string) (int64, error) {
+	text, ok := properties[p.Key]
+	if !ok {
+		return p.Default, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < p.Min {
+		return 0, fmt.Errorf("table property %s is %q, but must be a whole number, at least %d", p.Key, text, p.Min)
+	}
+	return n, nil
+}
+
+// A BoolProperty is a table property that holds true or false.
+type BoolProperty struct {
+	Key     string
+	Default bool
+}
+
+// Get returns the property's value, or its default if it is not set.
+func (p BoolProperty) Get(properties map[string]string) (bool, error) {
+	text, ok := properties[p.Key]
+	switch {
+	case !ok:
+		return p.Default, nil
+	case strings.EqualFold(text, "true"):
+		return true, nil
+	case strings.EqualFold(text, "false"):
+		return false, nil
+	}
+	return false, fmt.Errorf("table property %s is %q, but must be true or false", p.Key, text)
+}

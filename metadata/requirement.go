@@ -1,0 +1,56 @@
+package metadata
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Requirement is what a commit assumes of the table that it changes.
+type Requirement interface {
+	check(t *Table) error
+}
+
+// Check returns an error for the first requirement that t does not meet.
+func (t *Table) Check(requirements ...Requirement) error {
+	for _, r := range requirements {
+		if err := r.check(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AssertTableUUID requires the same table, not only the same name. It fails with
+// [ErrReplaced].
+type AssertTableUUID struct {
+	// UUID is empty for a version 1 table that had none. That matches any table,
+	// since another engine's next commit gives it one.
+	UUID string
+}
+
+func (r AssertTableUUID) check(t *Table) error {
+	if r.UUID != "" && !strings.EqualFold(r.UUID, t.UUID) {
+		return fmt.Errorf("%w: its UUID was %s and is now %s; open it again", ErrReplaced, r.UUID, t.UUID)
+	}
+	return nil
+}
+
+// AssertRefSnapshotID requires a branch or tag to be where it was. It fails with
+// [ErrConflict].
+type AssertRefSnapshotID struct {
+	Ref        string
+	SnapshotID *int64 // nil: the ref must not exist
+}
+
+func (r AssertRefSnapshotID) check(t *Table) error {
+	ref, exists := t.Refs[r.Ref]
+	switch {
+	case r.SnapshotID == nil && exists:
+		return fmt.Errorf("%w: %q was created meanwhile, at snapshot %d", ErrConflict, r.Ref, ref.SnapshotID)
+	case r.SnapshotID != nil && !exists:
+		return fmt.Errorf("%w: %q was removed meanwhile", ErrConflict, r.Ref)
+	case exists && ref.SnapshotID != *r.SnapshotID:
+		return fmt.Errorf("%w: %q moved from snapshot %d to %d", ErrConflict, r.Ref, *r.SnapshotID, ref.SnapshotID)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package metadata
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// latestVersion is the newest format version that is understood.
+const latestVersion = 2
+
+// A Table is one version of a table's metadata. Nothing that it holds or returns
+// may be changed.
+type Table struct {
+	FormatVersion      int
+	UUID               string // may be empty in version 1
+	Location           string // the table's folder
+	LastSequenceNumber int64
+	LastUpdatedMs      int64
+	LastColumnID       int
+	LastPartitionID    int
+	Properties         map[string]string
+	Refs               map[string]Ref // branches and tags; an empty table has none
+
+	layout      *layout
+	snapshots   []*storedSnapshot // in the file's order
+	byID        []*storedSnapshot
+	snapshotLog []jsontext.Value
+	metadataLog []jsontext.Value
+	unknown     []member                  // other top-level keys, statistics among them
+	refUnknown  map[string]jsontext.Value // other keys of each ref, as an object
+}
+
+// DataLocation returns the folder for new data files.
+func (t *Table) DataLocation() string {
+	return t.folder("data", "write.data.path", "write.folder-storage.path")
+}
+
+// MetadataLocation returns the folder for new metadata files and manifests.
+func (t *Table) MetadataLocation() string {
+	return t.folder("metadata", "write.metadata.path")
+}
+
+func (t *Table) folder(name string, overrides ...string) string {
+	for _, key := range overrides {
+		if folder := t.Properties[key]; folder != "" {
+			return strings.TrimSuffix(folder, "/")
+		}
+	}
+	return storage.Join(t.Location, name)
+}
+
+// A Definition describes a new table. Its field IDs are kept as they are.
+type Definition struct {
+	Schema        *schema.Schema
+	Spec          *partition.Spec     // nil: not partitioned
+	SortOrder     partition.SortOrder // no fields: not sorted
+	Properties    map[string]string
+	FormatVersion int    // 0: the property format-version, or else 2
+	Location      string // a catalog chooses one if it is empty
+}
+
+// New returns the first metadata of a table, which has no snapshot.
+func New(d Definition) (*Table, error) {
+	t := &Table{
+		UUID:          uuid.NewString(),
+		Location:      d.Location,
+		LastUpdatedMs: time.Now().UnixMilli(),
+		// Without the property, other engines write gzip.
+		Properties: map[string]string{"write.parquet.compression-codec": "zstd"},
+		Refs:       map[string]Ref{},
+	}
+	version, err := formatVersion.Get(d.Properties)
+	if err != nil {
+		return nil, err
+	}
+	t.FormatVersion = cmp.Or(d.FormatVersion, int(version))
+	if err := checkVersion(t.FormatVersion); err != nil {
+		return nil, err
+	}
+	if t.Location == "" {
+		return nil, errors.New("a table needs a location")
+	}
+	maps.Copy(t.Properties, d.Properties)
+	delete(t.Properties, formatVersion.Key)
+	if err := checkProperties(t.Properties); err != nil {
+		return nil, err
+	}
+	if t.layout, err = d.layout(); err != nil {
+		return nil, err
+	}
+	t.LastColumnID = t.Schema().HighestFieldID()
+	t.LastPartitionID = t.Spec().LastAssignedFieldID()
+	return t, nil
+}
+
+func (d Definition) layout() (*layout, error) {
+	if err := schema.Validate(d.Schema); err != nil {
+		return nil, err
+	}
+	if err := checkVersion2Fields(d.Schema.Fields()); err != nil {
+		return nil, err
+	}
+	spec := cmp.Or(d.Spec, &partition.Spec{})
+	if _, err := partition.NewSplitter(spec, d.Schema); err != nil {
+		return nil, err
+	}
+	order := d.SortOrder
+	order.ID = min(len(order.Fields), 1) // ID 0 is reserved for no order
+	for _, f := range order.Fields {
+		if _, ok := schema.FindID(d.Schema, f.SourceID); !ok {
+			return nil, fmt.Errorf("the sort order uses field %d, which is not a column of the table", f.SourceID)
+		}
+	}
+
+	schemaJSON, schemaErr := marshal(d.Schema)
+	specJSON, specErr := marshal(spec)
+	orderJSON, orderErr := marshal(order)
+	if err := errors.Join(schemaErr, specErr, orderErr); err != nil {
+		return nil, err
+	}
+	return newLayout(
+		versions{[]jsontext.Value{schemaJSON}, d.Schema.ID},
+		versions{[]jsontext.Value{specJSON}, spec.ID()},
+		versions{[]jsontext.Value{orderJSON}, order.ID},
+	)
+}
+
+// checkVersion2Fields refuses what came with version 3: Java would not load the table.
+func checkVersion2Fields(fields []schema.Field) error {
+	for _, f := range fields {
+		if slices.Contains([]schema.Kind{schema.KindTimestampNs, schema.KindTimestamptzNs}, schema.KindOf(f.Type)) {
+			return fmt.Errorf("column %q: type %s needs format version 3, which is not supported; use microseconds",
+				f.Name, schema.FormatType(f.Type))
+		}
+		if f.InitialDefault != nil || f.WriteDefault != nil {
+			return fmt.Errorf("column %q: a default value needs format version 3, which is not supported", f.Name)
+		}
+		if err := checkVersion2Fields(schema.Children(f.Type)); err != nil {
+			return fmt.Errorf("in %q: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+func checkVersion(version int) error {
+	if version < 1 || version > latestVersion {
+		return fmt.Errorf("%w %d: only versions 1 and 2 are supported", ErrVersion, version)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package metadata
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// An Update is one step from a version of a table's metadata to the next.
+type Update interface {
+	apply(d *draft) error
+}
+
+// A draft is the version that Apply is building. It starts as a shallow copy, so
+// an update replaces the maps and slices that it changes.
+type draft struct {
+	Table
+	base *Table
+}
+
+// Apply returns the version that follows t. The file is where t is stored, which
+// enters the metadata log; it is empty if t has never been stored.
+func (t *Table) Apply(file string, now time.Time, updates ...Update) (*Table, error) {
+	d := &draft{Table: *t, base: t}
+	d.LastUpdatedMs = t.NextTimestampMs(now)
+	for _, u := range updates {
+		if err := u.apply(d); err != nil {
+			return nil, err
+		}
+	}
+	if file != "" {
+		if err := d.logFile(file); err != nil {
+			return nil, err
+		}
+	}
+	next := d.Table // a copy, or each version would keep all earlier ones in memory
+	return &next, nil
+}
+
+func (d *draft) logFile(file string) error {
+	keep, err := PreviousVersionsMax.Get(d.Properties)
+	if err != nil {
+		return err
+	}
+	at := max(d.base.LastUpdatedMs, lastTimestampMs(d.metadataLog))
+	log, err := appendEntry(d.metadataLog, MetadataLogEntry{at, file})
+	// Like Java, keep at least one: a writer finds its own commit by it.
+	d.metadataLog = log[max(0, int64(len(log))-max(keep, 1)):]
+	return err
+}
+
+// AddSnapshot adds a snapshot, and moves no ref to it. It fails with [ErrConflict]
+// if another commit has taken its sequence number or its ID.
+type AddSnapshot struct {
+	Snapshot *Snapshot
+}
+
+func (u AddSnapshot) apply(d *draft) error {
+	s := u.Snapshot
+	if s == nil {
+		return errors.New("add snapshot: it is nil")
+	}
+	position, taken := d.findSnapshot(s.ID)
+	switch {
+	case taken:
+		return fmt.Errorf("%w: the table already has a snapshot %d", ErrConflict, s.ID)
+	case d.FormatVersion > 1 && s.SequenceNumber <= d.LastSequenceNumber:
+		return fmt.Errorf("%w: sequence number %d is not past the table's, %d", ErrConflict, s.SequenceNumber, d.LastSequenceNumber)
+	case d.FormatVersion == 1 && s.SequenceNumber != 0:
+		return fmt.Errorf("add snapshot %d: format version 1 has no sequence numbers", s.ID)
+	case s.ID == noSnapshot:
+		return fmt.Errorf("add snapshot: ID %d means no snapshot", s.ID)
+	}
+	raw, err := marshal(s)
+	if err = cmp.Or(s.check(), err); err != nil {
+		return fmt.Errorf("add snapshot %d: %w", s.ID, err)
+	}
+	stored := &storedSnapshot{id: s.ID, raw: raw}
+	d.snapshots = append(slices.Clip(d.snapshots), stored)
+	d.byID = slices.Insert(slices.Clip(d.byID), position, stored)
+	d.LastSequenceNumber = s.SequenceNumber
+	d.LastUpdatedMs = max(d.LastUpdatedMs, s.TimestampMs)
+	return nil
+}
+
+// SetSnapshotRef makes or moves a branch or tag.
+type SetSnapshotRef struct {
+	Name       string
+	SnapshotID int64
+	Type       RefType    // empty keeps the ref's type; a new ref is then a branch
+	Retention  *Retention // nil keeps the ref's retention
+}
+
+func (u SetSnapshotRef) apply(d *draft) error {
+	old, existed := d.Refs[u.Name]
+	ref := Ref{u.SnapshotID, cmp.Or(u.Type, old.Type, Branch), *cmp.Or(u.Retention, &old.Retention)}
+	if u.Name == "" {
+		return errors.New("a branch or tag needs a name")
+	}
+	if err := d.checkRef(u.Name, ref); err != nil {
+		return err
+	}
+	d.Refs = maps.Clone(d.Refs)
+	d.Refs[u.Name] = ref
+	if u.Name != Main || existed && old.SnapshotID == u.SnapshotID {
+		return nil
+	}
+
+	// A new snapshot is logged at its own time, so that travelling to that time
+	// finds it. A move to an old one happens now.
+	s, err := d.Snapshot(u.SnapshotID)
+	if err != nil {
+		return err
+	}
+	at := d.LastUpdatedMs
+	if !d.base.HasSnapshot(s.ID) {
+		at = max(s.TimestampMs, lastTimestampMs(d.snapshotLog))
+	}
+	d.snapshotLog, err = appendEntry(d.snapshotLog, SnapshotLogEntry{at, s.ID})
+	return err
+}
+
+// SetProperties adds or replaces table properties.
+type SetProperties struct {
+	Updates map[string]string
+}
+
+func (u SetProperties) apply(d *draft) error {
+	if err := checkProperties(u.Updates); err != nil {
+		return err
+	}
+	d.Properties = maps.Clone(d.Properties)
+	maps.Copy(d.Properties, u.Updates)
+	return nil
+}
