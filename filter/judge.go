@@ -16,6 +16,9 @@ type Range struct {
 	Lower, Upper schema.Value
 	// NoValues proves that there is nothing but nulls and NaNs.
 	NoNulls, NoNaNs, NoValues bool
+	// Lacks, if set, reports a value that no row has, as a bloom filter can. It
+	// may be slow, so it is asked only what the bounds leave open.
+	Lacks func(v schema.Value) bool
 }
 
 // RangeOf returns what a file's metrics prove.
@@ -108,6 +111,9 @@ func (b *Bound) judgeTest(rangeOf func(part int) Range, verdicts []Verdict) {
 		var mayPass, mayFail bool
 		if !r.NoValues {
 			v := b.judgeBounds(b.trusted(r.Lower, r.Upper))
+			if v == Some && b.op == opIn && r.Lacks != nil && b.lacksAll(r.Lacks) {
+				v = None
+			}
 			if b.negated {
 				v = All - v
 			}
@@ -121,6 +127,16 @@ func (b *Bound) judgeTest(rangeOf func(part int) Range, verdicts []Verdict) {
 		}
 		verdicts[i] = verdictOf(mayPass, mayFail)
 	}
+}
+
+func (b *Bound) lacksAll(lacks func(schema.Value) bool) bool {
+	for _, v := range b.values {
+		// Zero has two spellings, which are equal but hash apart.
+		if b.kind.IsFloat() && v.Float() == 0 || !lacks(v) {
+			return false
+		}
+	}
+	return true
 }
 
 // trusted drops the bounds that other writers are known to get wrong.
