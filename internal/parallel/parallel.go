@@ -1,0 +1,55 @@
+// Package parallel spreads a stream of work over every core and keeps its order.
+package parallel
+
+import (
+	"context"
+	"iter"
+	"runtime"
+)
+
+// Map yields work's result for each input, in the inputs' order, and ends at the
+// first error. It reads inputs on the caller's goroutine, and only a few ahead of
+// what it has yielded, which bounds memory. No work outlasts the iteration.
+func Map[In, Out any](ctx context.Context, inputs iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
+	type result struct {
+		out Out
+		err error
+	}
+	return func(yield func(Out, error) bool) {
+		var running []chan result
+		defer func() {
+			for _, done := range running {
+				<-done
+			}
+		}()
+		yieldOldest := func() bool {
+			r := <-running[0]
+			running = running[1:]
+			return yield(r.out, r.err) && r.err == nil
+		}
+		ahead := 2 * runtime.GOMAXPROCS(0)
+		for in, err := range inputs {
+			done := make(chan result, 1)
+			running = append(running, done)
+			if err != nil {
+				done <- result{err: err}
+				break
+			}
+			go func() {
+				r := result{}
+				if r.out, r.err = work(in); r.err == nil {
+					r.err = ctx.Err()
+				}
+				done <- r
+			}()
+			if len(running) >= ahead && !yieldOldest() {
+				return
+			}
+		}
+		for len(running) > 0 {
+			if !yieldOldest() {
+				return
+			}
+		}
+	}
+}
