@@ -80,7 +80,7 @@ func Batches(n, batchRows int, seed uint64) []arrow.RecordBatch {
 }
 
 func generator(n int, seed uint64) func() Order {
-	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // The rows must repeat for a seed.
+	random := rand.New(rand.NewPCG(seed, 0))
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	step := (span / time.Duration(max(n, 1))).Truncate(time.Microsecond)

@@ -1,0 +1,92 @@
+package datafile
+
+import (
+	"math/bits"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+const (
+	// slack is the room that reserve leaves after a slice, so that loops can
+	// move short values as whole words.
+	slack = 32
+	// smallestBlock is the size of the least pooled block.
+	smallestBlock = 64
+	// worthSharing is the least work, in bytes, that repays waking another core.
+	worthSharing = 128 << 10
+)
+
+// blockPools holds free blocks of memory; those at index i have 1<<i bytes.
+var blockPools [bits.UintSize]sync.Pool
+
+type poolable interface {
+	byte | int32 | uint32
+}
+
+// reserve returns s with room for n more elements and slack. It may move s to
+// a pooled block, and then recycles the old one: s must be nil or from reserve.
+func reserve[T poolable](s []T, n int) []T {
+	if cap(s)-len(s) >= n+slack {
+		return s
+	}
+	size := int(unsafe.Sizeof(T(0)))
+	class := bits.Len(uint(max((len(s)+n+slack)*size, smallestBlock) - 1))
+	block, ok := blockPools[class].Get().(*byte)
+	if !ok {
+		block = &make([]byte, 1<<class)[0]
+	}
+	moved := append(unsafe.Slice((*T)(unsafe.Pointer(block)), 1<<class/size)[:0], s...)
+	recycle(s)
+	return moved
+}
+
+// extend lengthens s by n elements of any value, which it also returns alone.
+func extend[T poolable](s []T, n int) (whole, added []T) {
+	whole = reserve(s, n)[:len(s)+n]
+	return whole, whole[len(s):]
+}
+
+// appendPooled is append for slices from reserve.
+func appendPooled[T poolable](s, more []T) []T {
+	return append(reserve(s, len(more)), more...)
+}
+
+// recycle gives up a slice that came from reserve.
+func recycle[T poolable](s []T) {
+	if cap(s) > 0 {
+		class := bits.Len(uint(cap(s))*uint(unsafe.Sizeof(T(0)))) - 1
+		blockPools[class].Put((*byte)(unsafe.Pointer(unsafe.SliceData(s))))
+	}
+}
+
+// spread calls do for 0 to n-1, on every core if the work has enough bytes.
+// It returns the first error to occur.
+func spread(n, bytes int, do func(i int) error) error {
+	var state struct {
+		next    atomic.Int64
+		failure atomic.Pointer[error]
+		helpers sync.WaitGroup
+	}
+	work := func() {
+		for i := int(state.next.Add(1)) - 1; i < n; i = int(state.next.Add(1)) - 1 {
+			if err := do(i); err != nil {
+				failure := err
+				state.failure.CompareAndSwap(nil, &failure)
+				return
+			}
+		}
+	}
+	if bytes >= worthSharing {
+		for range min(runtime.GOMAXPROCS(0), n) - 1 {
+			state.helpers.Go(work)
+		}
+	}
+	work()
+	state.helpers.Wait()
+	if err := state.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
