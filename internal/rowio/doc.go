@@ -1,0 +1,19 @@
+// Package rowio moves rows between Arrow batches and a table's data files.
+//
+// # Writing
+//
+// A [Writer] splits batches by partition and copies the rows into a buffer for
+// each. Jobs in the background encode full buffers, in order within a partition
+// and side by side across them, and start a new file at the table's target size.
+//
+// Input may come in any order and reach any number of partitions. It still gives
+// one file for each, within the memory budget and with few files open:
+//
+//   - When the buffers outgrow their share, the large ones are encoded early.
+//     Those too small to make good pages are saved to a temporary file, and read
+//     back when their partition is next encoded.
+//   - When the encoded pages outgrow theirs, the largest row groups are ended.
+//     Beyond a few open files, these too wait in the temporary file.
+//
+// So the input's size shows only in that file, which is in [os.TempDir].
+package rowio

@@ -1,0 +1,271 @@
+package rowio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lakekit/lakekit/internal/datafile"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// WriteOptions are the settings of a [Writer] that are not the table's.
+type WriteOptions struct {
+	// Budget is the memory that the writer may use, in bytes; 0 means 512 MiB.
+	Budget int64
+}
+
+// A Writer turns batches into the data files of one commit. It is for use by
+// one goroutine, and must end with Close or Abort.
+type Writer struct {
+	ctx    context.Context // ends with the first failure of a job
+	cancel context.CancelFunc
+	err    error // why the writer has ended
+
+	batch    *storage.Batch
+	meta     *metadata.Table
+	splitter *partition.Splitter
+	encoder  *datafile.Encoder
+	limits   writeLimits
+	name     string // what the files' names start with
+
+	byKey      map[string]*partitionWriter
+	partitions []*partitionWriter // in order of appearance
+	rows       int64
+	sliceRows  int64 // how many rows to take from a batch at once
+	buffered   int   // memory of the partitions' buffers
+
+	// Shared with the jobs.
+	jobs      *errgroup.Group
+	inFlight  *semaphore.Weighted
+	openFiles *semaphore.Weighted
+	encoded   atomic.Int64 // memory of the unfinished files
+	files     atomic.Int64
+	spill     spillFile
+}
+
+var errWriterClosed = errors.New("the data file writer is closed")
+
+// NewWriter returns a writer for the table's current schema and partition
+// spec. The files are made through batch, whose Discard removes them.
+func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, o WriteOptions) (*Writer, error) {
+	splitter, err := partition.NewSplitter(meta.Spec(), meta.Schema())
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := datafile.NewEncoder(meta.Schema(), meta.Properties)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{
+		batch: batch, meta: meta, splitter: splitter, encoder: encoder, name: uuid.NewString(),
+		limits: newWriteLimits(o.Budget, encoder.Columns()),
+		byKey:  map[string]*partitionWriter{}, sliceRows: firstSliceRows,
+	}
+	ctx, w.cancel = context.WithCancel(ctx)
+	w.jobs, w.ctx = errgroup.WithContext(ctx)
+	w.jobs.SetLimit(runtime.GOMAXPROCS(0) + 2)
+	w.inFlight = semaphore.NewWeighted(int64(w.limits.inFlight))
+	w.openFiles = semaphore.NewWeighted(int64(w.limits.openFiles))
+	return w, nil
+}
+
+// Write copies the rows of b, a batch in the table's schema. The Row of a
+// [schema.ValueError] counts from the first row that the writer was given.
+// After any error the writer is aborted.
+func (w *Writer) Write(b arrow.RecordBatch) error {
+	for from, n := int64(0), b.NumRows(); from < n && w.err == nil; {
+		slices := (n - from + w.sliceRows - 1) / w.sliceRows
+		to := from + (n-from)/slices
+		var err error
+		if to-from == n {
+			err = w.add(b)
+		} else {
+			slice := b.NewSlice(from, to)
+			err = w.add(slice)
+			slice.Release()
+		}
+		if err != nil {
+			w.end(err)
+		}
+		from = to
+	}
+	return w.err
+}
+
+func (w *Writer) add(b arrow.RecordBatch) error {
+	if err := context.Cause(w.ctx); err != nil {
+		return err
+	}
+	groups, err := w.splitter.Split(b)
+	if err != nil {
+		if bad, ok := errors.AsType[*schema.ValueError](err); ok {
+			bad.Row += w.rows
+		}
+		return err
+	}
+	shares, touched := make([]datafile.Share, len(groups)), make([]*partitionWriter, len(groups))
+	added := 0
+	for i, g := range groups {
+		p := w.partitionOf(g.Tuple)
+		if p.buffer == nil {
+			p.buffer = w.encoder.NewBuffer()
+		}
+		shares[i], touched[i] = datafile.Share{To: p.buffer, Rows: g.Rows}, p
+		added -= p.size
+	}
+	if err := w.encoder.Scatter(b, shares); err != nil {
+		return err
+	}
+	for _, p := range touched {
+		w.buffered -= p.held
+		p.size, p.held = p.buffer.Size(), p.buffer.Held()
+		w.buffered += p.held
+		added += p.size
+		if p.buffer.Rows() >= strideRows || p.size >= w.limits.stride {
+			if err := w.submit(p, keepOpen, manyMoreRows); err != nil {
+				return err
+			}
+		}
+	}
+	w.rows += b.NumRows()
+	w.sliceRows = w.limits.nextSliceRows(w.sliceRows, b.NumRows(), added)
+	return w.keepWithinBudget()
+}
+
+func (w *Writer) partitionOf(tuple partition.Tuple) *partitionWriter {
+	key := tuple.Key()
+	p := w.byKey[key]
+	if p == nil {
+		p = &partitionWriter{w: w, tuple: tuple}
+		w.byKey[key], w.partitions = p, append(w.partitions, p)
+	}
+	return p
+}
+
+// submit hands the partition's waiting rows to a job in the background.
+func (w *Writer) submit(p *partitionWriter, then ending, moreRows int) error {
+	weight := int64(min(p.held+min(p.spilled.size(), w.limits.stride), w.limits.inFlight))
+	if err := w.inFlight.Acquire(w.ctx, weight); err != nil {
+		return context.Cause(w.ctx)
+	}
+	job := w.newJob(p, then, moreRows)
+	w.jobs.Go(func() error {
+		defer w.inFlight.Release(weight)
+		return job()
+	})
+	return nil
+}
+
+// newJob takes the partition's waiting rows, for a job that runs after the
+// partition's earlier ones have succeeded.
+func (w *Writer) newJob(p *partitionWriter, then ending, moreRows int) func() error {
+	spilled, buffer := p.spilled, w.takeBuffer(p)
+	earlier, done := p.lastJob, make(chan struct{})
+	p.spilled, p.lastJob = nil, done
+	return func() error {
+		if err := w.await(earlier); err != nil {
+			return err
+		}
+		if err := p.write(spilled, buffer, moreRows, then); err != nil {
+			return err
+		}
+		close(done)
+		return nil
+	}
+}
+
+func (w *Writer) takeBuffer(p *partitionWriter) *datafile.Buffer {
+	buffer := p.buffer
+	w.buffered -= p.held
+	p.buffer, p.size, p.held = nil, 0, 0
+	return buffer
+}
+
+// await waits for a job, if there is one, and fails if any job has.
+func (w *Writer) await(job <-chan struct{}) error {
+	if job != nil {
+		select {
+		case <-job:
+		case <-w.ctx.Done():
+		}
+	}
+	return context.Cause(w.ctx)
+}
+
+// Close finishes the files. They are durable once the batch's Wait returns.
+func (w *Writer) Close() ([]manifest.DataFile, error) {
+	if w.err != nil {
+		return nil, w.err
+	}
+	if err := w.closePartitions(); err != nil {
+		w.end(err)
+		return nil, err
+	}
+	var files []manifest.DataFile
+	for _, p := range w.partitions {
+		files = append(files, p.finished...)
+	}
+	w.end(errWriterClosed)
+	return files, nil
+}
+
+func (w *Writer) closePartitions() error {
+	// Those that hold the most memory go first, to make room for the spilled.
+	order := largestFirst(w.partitions, func(p *partitionWriter) int { return p.held + int(p.encoded.Load()) })
+	for i, p := range order {
+		var err error
+		if i < len(order)-1 {
+			err = w.submit(p, endFile, 0)
+		} else { // A small append starts no goroutine.
+			err = w.newJob(p, endFile, 0)()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.jobs.Wait()
+}
+
+// largestFirst reads each size once, since jobs may be changing them.
+func largestFirst(partitions []*partitionWriter, size func(*partitionWriter) int) []*partitionWriter {
+	order := slices.Clone(partitions)
+	for _, p := range order {
+		p.rank = size(p)
+	}
+	slices.SortFunc(order, func(a, b *partitionWriter) int { return cmp.Compare(b.rank, a.rank) })
+	return order
+}
+
+// Abort stops the writer and removes its unfinished and temporary files; the
+// batch's Discard removes the finished ones. After Close it does nothing.
+func (w *Writer) Abort() {
+	if w.err == nil {
+		w.end(errWriterClosed)
+	}
+}
+
+func (w *Writer) end(reason error) {
+	w.err = reason
+	w.cancel()
+	_ = w.jobs.Wait() // A job's failure is the reason, or came of it.
+	for _, p := range w.partitions {
+		if p.file != nil {
+			p.file.abort()
+		}
+	}
+	w.spill.remove()
+	w.byKey, w.partitions = nil, nil
+}
