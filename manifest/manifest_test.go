@@ -1,0 +1,370 @@
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/internal/avro"
+	"github.com/lakekit/lakekit/internal/randrows"
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// testTable is a schema and its only spec.
+type testTable struct {
+	schema *schema.Schema
+	spec   *partition.Spec
+}
+
+func newTable(ddl, spec string) testTable {
+	s := must(schema.Parse(ddl))
+	return testTable{s, must(partition.ParseSpec(spec, s))}
+}
+
+func (t testTable) types() (types []schema.Type) {
+	for _, field := range t.spec.Fields() {
+		source, _ := schema.FindID(t.schema, field.SourceID())
+		types = append(types, partition.ResultType(field.Transform, source.Type))
+	}
+	return types
+}
+
+func (t testTable) specs(int) (*partition.Spec, []schema.Type, error) { return t.spec, t.types(), nil }
+
+// write returns a manifest of snapshot 77, which has sequence number 9.
+func (t testTable) write(entries ...Entry) (File, []byte) {
+	deletes := len(entries) > 0 && entries[0].File.Content != Data
+	w := must(NewLayout(t.schema, t.spec, t.types(), deletes)).NewWriter(77, 9, avro.Deflate)
+	for i := range entries {
+		must(0, w.Add(&entries[i]))
+	}
+	f, data, err := w.Finish("m.avro")
+	return f, must(data, err)
+}
+
+func (t testTable) entries(f File, data []byte) (entries []Entry, _ error) {
+	r, err := Open(f, data, t.specs)
+	if err != nil {
+		return nil, err
+	}
+	for e, err := range r.Entries() {
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func (t testTable) columns(f File, data []byte, fieldIDs ...int) (*Columns, error) {
+	r, err := Open(f, data, t.specs)
+	if err != nil {
+		return nil, err
+	}
+	return r.Columns(context.Background(), fieldIDs)
+}
+
+func long(n int64) schema.Value { return schema.IntValue(schema.KindLong, n) }
+
+func added(i int, tuple ...schema.Value) Entry {
+	return Entry{Added, 77, 9, 9, DataFile{
+		Path: fmt.Sprintf("s3://lake/%d.parquet", i), Format: Parquet, Partition: tuple, Records: 10, Size: 1000,
+		Metrics: []schema.Metrics{{FieldID: 1, Size: 80, Values: 10, Nulls: 0, NaNs: -1, Lower: long(int64(i)), Upper: long(int64(i + 1))}},
+	}}
+}
+
+func drawEntry(t *rapid.T, types []schema.Type, deletes bool) Entry {
+	count, number := rapid.Int64Range(-1, 1<<40), rapid.Int64Range(0, 9)
+	maybe := func(of schema.Type) schema.Value {
+		return rapid.OneOf(rapid.Just[schema.Value](nil), randrows.Value(of)).Draw(t, "value")
+	}
+	e := Entry{Status(rapid.IntRange(0, 2).Draw(t, "status")), rapid.Int64().Draw(t, "snapshot"), number.Draw(t, "seq"), number.Draw(t, "file seq"), DataFile{
+		Path: rapid.StringN(1, 50, -1).Draw(t, "path"), Format: rapid.SampledFrom([]string{Parquet, "parquet", "ORC"}).Draw(t, "format"),
+		Records: number.Draw(t, "records"), Size: number.Draw(t, "size"), KeyMetadata: maybe(schema.Binary),
+		SplitOffsets: rapid.SampledFrom([][]int64{nil, {4, 1 << 33}}).Draw(t, "offsets"),
+	}}
+	f := &e.File
+	switch {
+	case !deletes:
+		f.SortOrderID = int(number.Draw(t, "order"))
+	case rapid.Bool().Draw(t, "equality"):
+		f.Content, f.EqualityIDs = EqualityDeletes, []int{1, 300}
+	default:
+		f.Content, f.ReferencedDataFile = PositionDeletes, "s3://lake/1.parquet"
+	}
+	for _, of := range types {
+		f.Partition = append(f.Partition, maybe(of))
+	}
+	for _, id := range rapid.SliceOfDistinct(rapid.IntRange(60, 70), rapid.ID).Draw(t, "columns") {
+		f.Metrics = append(f.Metrics, schema.Metrics{
+			FieldID: id, Size: number.Draw(t, "bytes"), Values: count.Draw(t, "values"), Nulls: count.Draw(t, "nulls"),
+			NaNs: count.Draw(t, "nans"), Lower: maybe(schema.Binary), Upper: maybe(schema.String),
+		})
+	}
+	return e
+}
+
+// planned is what Columns holds of one file.
+type planned struct {
+	Path, Format            string
+	Records, Size, Sequence int64
+	Tuple                   string
+	Ranges                  []filter.Range
+}
+
+func flatten(columns *Columns) (files []planned) {
+	for c, chunk := range columns.Chunks {
+		for i := range chunk.Len() {
+			p := planned{chunk.Path(i), chunk.Formats[i], chunk.Records[i], chunk.Sizes[i], chunk.SequenceNumbers[i], chunk.Tuples[chunk.TupleOf[i]].Key(), nil}
+			for _, ranges := range columns.Ranges {
+				p.Ranges = append(p.Ranges, ranges[c].At(i))
+			}
+			files = append(files, p)
+		}
+	}
+	return files
+}
+
+// checkBothForms reads a manifest as entries and as columns.
+func checkBothForms(t rapid.TB, table testTable, f File, data []byte, want []Entry, fieldIDs ...int) {
+	t.Helper()
+	if diff := cmp.Diff(want, must(table.entries(f, data))); diff != "" {
+		t.Fatalf("entries (-want +got):\n%s", diff)
+	}
+	var live []planned
+	for _, e := range want {
+		p := planned{e.File.Path, e.File.Format, e.File.Records, e.File.Size, e.SequenceNumber, e.File.Partition.Key(), make([]filter.Range, len(fieldIDs))}
+		if strings.EqualFold(p.Format, Parquet) {
+			p.Format = ""
+		}
+		for i, id := range fieldIDs {
+			for _, m := range e.File.Metrics {
+				if m.FieldID == id {
+					p.Ranges[i] = filter.RangeOf(m)
+				}
+			}
+		}
+		if e.Status != Deleted {
+			live = append(live, p)
+		}
+	}
+	if diff := cmp.Diff(live, flatten(must(table.columns(f, data, fieldIDs...)))); diff != "" {
+		t.Fatalf("columns (-want +got):\n%s", diff)
+	}
+}
+
+func TestEveryFieldSurvivesWritingAndReading(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := randrows.Schema().Draw(t, "schema")
+		table := testTable{s, randrows.Spec(s).Draw(t, "spec")}
+		deletes := rapid.Bool().Draw(t, "deletes")
+		var entries []Entry
+		for range rapid.IntRange(0, 8).Draw(t, "entries") {
+			entries = append(entries, drawEntry(t, table.types(), deletes))
+		}
+		f, data := table.write(entries...)
+		listed := must(ReadList("list", must(WriteList(ListHeader{}, []File{f}, avro.Deflate))))
+		if len(f.Partitions) == 0 {
+			f.Partitions = nil
+		}
+		if diff := cmp.Diff([]File{f}, listed); diff != "" {
+			t.Fatalf("list (-want +got):\n%s", diff)
+		}
+		checkBothForms(t, table, f, data, entries, 66, 61)
+	})
+}
+
+func TestLargeManifestIsReadInChunksAndInOrder(t *testing.T) {
+	table := newTable("id long", "id")
+	var entries []Entry
+	for i := range 12_000 {
+		entries = append(entries, added(i, long(int64(i/100))))
+	}
+	f, data := table.write(entries...)
+	columns := must(table.columns(f, data, 1))
+	if len(columns.Chunks) < 2 || len(columns.Chunks[0].Tuples) > 100 {
+		t.Errorf("%d chunks, the first with %d tuples", len(columns.Chunks), len(columns.Chunks[0].Tuples))
+	}
+	files := flatten(columns)
+	for i, e := range entries {
+		if got := files[i]; got.Path != e.File.Path || got.Tuple != e.File.Partition.Key() || got.Ranges[0].Lower.Int() != int64(i) {
+			t.Fatalf("file %d is %+v", i, got)
+		}
+	}
+	if allocs := testing.AllocsPerRun(1, func() { must(table.columns(f, data, 1)) }); allocs > 1000 {
+		t.Errorf("%v allocations for %d entries", allocs, len(entries))
+	}
+}
+
+func TestOnlyAddedEntriesInheritSequenceNumbers(t *testing.T) {
+	table := newTable("id long", "")
+	fresh, older, kept := added(0), added(1), added(2)
+	fresh.SequenceNumber, fresh.FileSequenceNumber = Unknown, Unknown
+	older.SequenceNumber, older.FileSequenceNumber = 3, Unknown
+	kept.Status, kept.SequenceNumber, kept.FileSequenceNumber = Existing, 2, Unknown
+	f, data := table.write(fresh, older, kept)
+	if f.MinSequenceNumber != 2 {
+		t.Errorf("least sequence number = %d, want 2", f.MinSequenceNumber)
+	}
+	fresh.SequenceNumber, fresh.FileSequenceNumber, older.FileSequenceNumber = 9, 9, 9
+	checkBothForms(t, table, f, data, []Entry{fresh, older, kept}, 1)
+}
+
+func TestPartitionValuesTakeTheCurrentType(t *testing.T) {
+	decimal := schema.Value{0xff, 0x6a}
+	before := newTable("i int, f float, d decimal(9,2)", "i, f, d")
+	f, data := before.write(added(0, schema.IntValue(schema.KindInt, -2), schema.FloatValue(schema.KindFloat, 1.5), decimal))
+	after := newTable("i long, f double, d decimal(20,2)", "i, f, d")
+	checkBothForms(t, after, f, data, []Entry{added(0, long(-2), schema.FloatValue(schema.KindDouble, 1.5), decimal)}, 1)
+
+	_, err := newTable("i string, f double, d decimal(20,2)", "i, f, d").entries(f, data)
+	if err == nil || !strings.Contains(err.Error(), `partition field "i"`) {
+		t.Errorf("an int read as a string: %v", err)
+	}
+}
+
+func TestSummaries(t *testing.T) {
+	double := func(f float64) schema.Value { return schema.FloatValue(schema.KindDouble, f) }
+	uuid := func(first byte) schema.Value { return append(schema.Value{first}, make([]byte, 15)...) }
+	minusZero := double(math.Copysign(0, -1))
+	for _, c := range []struct {
+		name, of string
+		values   []schema.Value
+		want     []Summary
+	}{
+		{"null and NaN", "double", []schema.Value{double(2), nil, double(math.NaN()), double(-1)}, []Summary{{Lower: double(-1), Upper: double(2)}}},
+		{"zeros", "double", []schema.Value{double(0), minusZero, double(0)}, []Summary{{minusZero, double(0), true, true}}},
+		{"all null", "long", []schema.Value{nil}, []Summary{{NoNaNs: true}}},
+		{"empty string", "string", []schema.Value{[]byte("a"), {}}, []Summary{{schema.Value{}, []byte("a"), true, true}}},
+		{"one UUID", "uuid", []schema.Value{uuid(0xe0)}, []Summary{{uuid(0xe0), uuid(0xe0), true, true}}},
+		{"UUIDs that Java orders otherwise", "uuid", []schema.Value{uuid(0x10), uuid(0xe0)}, nil},
+	} {
+		var entries []Entry
+		for i, v := range c.values {
+			entries = append(entries, added(i, v))
+		}
+		f, _ := newTable("v "+c.of, "v").write(entries...)
+		if diff := cmp.Diff(c.want, f.Partitions); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.name, diff)
+		}
+	}
+}
+
+func TestWriterRefusesWhatCouldNotBeRead(t *testing.T) {
+	table := newTable("d decimal(2,0)", "d")
+	layout := must(NewLayout(table.schema, table.spec, table.types(), false))
+	for want, change := range map[string]func(*Entry){
+		"do not fit a manifest": func(e *Entry) { e.File.Partition = nil },
+		`partition field "d"`:   func(e *Entry) { e.File.Partition[0] = schema.Value{1, 0} },
+		"lacks its location":    func(e *Entry) { e.File.Format = "" },
+		"does not belong":       func(e *Entry) { e.File.Content = PositionDeletes },
+		"no sequence number":    func(e *Entry) { e.Status, e.SequenceNumber = Existing, Unknown },
+	} {
+		e := added(0, schema.Value{1})
+		change(&e)
+		if err := layout.NewWriter(1, 1, avro.Deflate).Add(&e); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error %v, want %q", err, want)
+		}
+	}
+}
+
+func TestManifestCutAtAnyByteIsAnErrorThatNamesIt(t *testing.T) {
+	table := newTable("id long", "")
+	counted, data := table.write(added(0), added(1))
+	uncounted := Unlisted(counted.Path, 77)
+	uncounted.Length = counted.Length
+	for _, f := range []File{counted, uncounted} {
+		for n := range len(data) {
+			if _, err := table.columns(f, data[:n]); err == nil || !strings.Contains(err.Error(), "m.avro") {
+				t.Fatalf("cut to %d of %d bytes: %v", n, len(data), err)
+			}
+		}
+	}
+}
+
+func TestLiveFilesMustMatchTheList(t *testing.T) {
+	table := newTable("id long", "")
+	gone := added(1)
+	gone.Status = Deleted
+	f, data := table.write(added(0), gone)
+	f.Added.Files, f.Deleted.Files = 2, 0
+	_, entriesErr := table.entries(f, data)
+	_, columnsErr := table.columns(f, data)
+	for _, err := range []error{entriesErr, columnsErr} {
+		if err == nil || !strings.Contains(err.Error(), "1 live files, but its list says 2") {
+			t.Errorf("error = %v", err)
+		}
+	}
+}
+
+func FuzzManifest(f *testing.F) {
+	table := newTable("id long, s string, d decimal(9,2), v double", "id, s, d, v")
+	e := added(0, long(1), []byte("a"), schema.Value{7}, nil)
+	e.File.SplitOffsets = []int64{4}
+	_, data := table.write(e, added(1, nil, nil, nil, schema.FloatValue(schema.KindDouble, 1)))
+	f.Add(data)
+	f.Add(unusualManifest())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := Unlisted("m.avro", 1)
+		_, columnsErr := table.columns(file, data, 1, 2)
+		entries, err := table.entries(file, data)
+		if err != nil {
+			return
+		}
+		if columnsErr != nil {
+			t.Fatalf("entries can be read, but not columns: %v", columnsErr)
+		}
+		for _, e := range entries {
+			if len(e.File.Partition) != 4 {
+				t.Fatalf("tuple %v", e.File.Partition)
+			}
+		}
+	})
+}
+
+func FuzzList(f *testing.F) {
+	file, _ := newTable("id long", "id").write(added(0, long(1)))
+	f.Add(must(WriteList(ListHeader{}, []File{file, file}, avro.Deflate)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		files, err := ReadList("list", data)
+		if err != nil {
+			return
+		}
+		if data, err = WriteList(ListHeader{}, files, avro.Snappy); err != nil {
+			return // it lacks counts
+		}
+		if diff := cmp.Diff(files, must(ReadList("list", data))); diff != "" {
+			t.Fatalf("rewritten (-want +got):\n%s", diff)
+		}
+	})
+}
+
+func BenchmarkSmallManifestAndList(b *testing.B) {
+	table := newTable("id long", "id")
+	layout := must(NewLayout(table.schema, table.spec, table.types(), false))
+	e := added(0, long(1))
+	files := make([]File, 15)
+	for b.Loop() {
+		w := layout.NewWriter(77, 9, avro.Deflate)
+		must(0, w.Add(&e))
+		f, _, err := w.Finish("s3://lake/sales/orders/metadata/0b3c2a36-54f1-4d0e-9d5e-3f1c7a2b9e10-m0.avro")
+		for i := range files {
+			files[i] = must(f, err)
+		}
+		must(WriteList(ListHeader{}, files, avro.Deflate))
+	}
+}
