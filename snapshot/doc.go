@@ -1,0 +1,17 @@
+// Package snapshot works with the files of a snapshot: it plans scans over them
+// and builds the snapshot that comes next.
+//
+// [PlanScan] narrows a snapshot to the data files that a filter may match, in
+// three steps: manifests by their partition summaries, files by their partition,
+// and files by their column metrics. A missing statistic proves nothing, so
+// pruning never changes a result.
+//
+// [Next] writes the manifests and the manifest list of one commit attempt, and
+// returns the snapshot to add to the table's metadata. It keeps the list short by
+// merging small manifests in tiers: ten that hold 1 to 9 files become one that
+// holds 10 to 99, and so on. A file is thus rewritten once per tier, and a commit
+// makes at most one merge, of at most one manifest's target size.
+//
+// Manifests and lists never change, so both functions share what they decode and
+// write through the cache in [storage.Files].
+package snapshot

@@ -1,0 +1,126 @@
+package snapshot
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/storage"
+)
+
+const (
+	// fanIn manifests of one tier make one of the next.
+	fanIn = 10
+	// maxMergeInputs spreads another engine's backlog over several commits.
+	maxMergeInputs = 100
+)
+
+// tier holds the manifests of one content whose counts of files have as many digits.
+type tier struct {
+	deletes bool
+	digits  int
+}
+
+func tierOf(m *manifest.File) tier {
+	t := tier{deletes: m.Deletes}
+	for n := m.LiveFiles(); n > 0; n /= fanIn {
+		t.digits++
+	}
+	return t
+}
+
+// mayMerge reports whether a manifest is worth merging. Those of earlier specs are
+// not: no more of them arrive, and their source columns may be gone.
+func (b *builder) mayMerge(m *manifest.File) bool {
+	return b.mergeEnabled && m.Length <= b.targetSize/fanIn && m.SpecID == b.meta.Spec().ID() && m.KeyMetadata == nil
+}
+
+// fullTier returns the oldest manifests of the first tier to have enough for a
+// merge, oldest first.
+func (b *builder) fullTier(list []manifest.File) []*manifest.File {
+	tiers := map[tier][]*manifest.File{}
+	var full []*manifest.File
+	for i := range slices.Backward(list) {
+		m := &list[i]
+		if !b.mayMerge(m) {
+			continue
+		}
+		if keep, _ := storage.Peek[bool](b.files.Cache, m.Path+keepSuffix); keep {
+			continue
+		}
+		t := tierOf(m)
+		if tiers[t] = append(tiers[t], m); len(tiers[t]) >= fanIn && (full == nil || full[0] == tiers[t][0]) {
+			full = tiers[t]
+		}
+	}
+	var bytes int64
+	for i, m := range full {
+		if bytes += m.Length; i == maxMergeInputs || bytes > b.targetSize {
+			return full[:i]
+		}
+	}
+	return full
+}
+
+// merge returns list with the manifests of one full tier, if there is one, merged.
+// A merge removes more manifests than a commit adds, so one is enough.
+func (b *builder) merge(ctx context.Context, list []manifest.File) ([]manifest.File, error) {
+	if len(list) < fanIn || int64(len(list)) < b.minCountToMerge {
+		return list, nil
+	}
+	inputs := b.fullTier(list)
+	if len(inputs) == 0 {
+		return list, nil
+	}
+	readers := make([]*manifest.Reader, len(inputs))
+	if err := forEach(ctx, inputs, func(ctx context.Context, i int) (err error) {
+		readers[i], err = b.open(ctx, inputs[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	out, err := b.newRoller(inputs[0].SpecID, inputs[0].Deletes)
+	if err != nil {
+		return nil, err
+	}
+	var merged []*manifest.File
+	for i, r := range readers {
+		if !r.Lossless() {
+			b.files.Cache.Put(inputs[i].Path+keepSuffix, true, 1)
+			continue
+		}
+		if err := out.addLive(ctx, r); err != nil {
+			return nil, err
+		}
+		merged = append(merged, inputs[i])
+		b.files.Cache.Remove(inputs[i].Path + contentSuffix)
+	}
+	if err := out.finish(); err != nil {
+		return nil, err
+	}
+
+	var result []manifest.File
+	for i := range list {
+		switch slices.Index(merged, &list[i]) {
+		case -1:
+			result = append(result, list[i])
+		case len(merged) - 1:
+			result = append(result, out.written...)
+		}
+	}
+	return result, nil
+}
+
+// addLive copies a manifest's live files. They keep their snapshot and sequence numbers.
+func (r *roller) addLive(ctx context.Context, from *manifest.Reader) error {
+	for e, err := range from.Entries() {
+		if err == nil && e.Status != manifest.Deleted {
+			e.Status = manifest.Existing
+			err = r.add(&e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

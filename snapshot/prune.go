@@ -1,0 +1,112 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// pruner applies a filter to the manifests and files of one partition spec.
+type pruner struct {
+	where             *filter.Bound
+	fieldIDs          []int // of where, in the order of manifest.Columns.Ranges
+	inclusive, strict *filter.Bound
+
+	specID       int
+	partitionIDs []int
+	kinds        []schema.Kind
+}
+
+func newPruner(where *filter.Bound, fieldIDs []int, spec *partition.Spec, types []schema.Type) *pruner {
+	p := &pruner{where: where, fieldIDs: fieldIDs, specID: spec.ID()}
+	p.inclusive, p.strict = where.Project(spec)
+	for i, t := range types {
+		p.partitionIDs = append(p.partitionIDs, spec.Field(i).FieldID)
+		p.kinds = append(p.kinds, schema.KindOf(t))
+	}
+	return p
+}
+
+// judge returns b's verdicts on n parts. rangesAt is given a field's position in fieldIDs.
+func judge(b *filter.Bound, n int, fieldIDs []int, rangesAt func(position int) func(part int) filter.Range) []filter.Verdict {
+	verdicts := make([]filter.Verdict, n)
+	b.Judge(func(fieldID int) func(int) filter.Range {
+		if position := slices.Index(fieldIDs, fieldID); position >= 0 {
+			return rangesAt(position)
+		}
+		return nil
+	}, verdicts)
+	return verdicts
+}
+
+func (p *pruner) judgeManifests(manifests []*manifest.File) []filter.Verdict {
+	return judge(p.inclusive, len(manifests), p.partitionIDs, func(field int) func(int) filter.Range {
+		return func(i int) filter.Range {
+			summaries := manifests[i].Partitions
+			if len(summaries) != len(p.partitionIDs) {
+				return filter.Range{}
+			}
+			// Absent bounds should mean that all values are null or NaN, but
+			// they may also mean that the writer kept none.
+			s := &summaries[field]
+			return filter.Range{Lower: s.Lower, Upper: s.Upper, NoNulls: s.NoNulls, NoNaNs: s.NoNaNs}
+		}
+	})
+}
+
+func (p *pruner) judgeTuples(b *filter.Bound, tuples []partition.Tuple) []filter.Verdict {
+	return judge(b, len(tuples), p.partitionIDs, func(field int) func(int) filter.Range {
+		return func(i int) filter.Range { return filter.Exactly(p.kinds[field], tuples[i][field]) }
+	})
+}
+
+// addTasks adds the files of one chunk to a plan, as tasks or as skipped.
+func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) error {
+	chunk := &columns.Chunks[index]
+	mayMatch, mustMatch := p.judgeTuples(p.inclusive, chunk.Tuples), p.judgeTuples(p.strict, chunk.Tuples)
+	if len(mayMatch) == 0 || slices.Max(mayMatch) == filter.None {
+		plan.FilesSkippedByPartition += chunk.Len()
+		return nil
+	}
+	verdicts := judge(p.where, chunk.Len(), p.fieldIDs, func(field int) func(int) filter.Range {
+		return columns.Ranges[field][index].At
+	})
+	matches := 0
+	for i, tuple := range chunk.TupleOf {
+		switch {
+		case mayMatch[tuple] == filter.None:
+			verdicts[i] = filter.None
+			plan.FilesSkippedByPartition++
+		case verdicts[i] == filter.None:
+			plan.FilesSkippedByMetrics++
+		default:
+			matches++
+		}
+	}
+
+	plan.Tasks = slices.Grow(plan.Tasks, matches)
+	for i, verdict := range verdicts {
+		if verdict == filter.None {
+			continue
+		}
+		path, tuple := chunk.Path(i), chunk.TupleOf[i]
+		if format, other := chunk.Formats[i]; other {
+			return fmt.Errorf("data file %s is in the format %.20q, and only Parquet can be read: %w", path, format, errors.ErrUnsupported)
+		}
+		if matches < chunk.Len()/2 {
+			path = strings.Clone(path) // or a few tasks would keep all the chunk's paths in memory
+		}
+		plan.Tasks = append(plan.Tasks, Task{
+			Path: path, Size: chunk.Sizes[i], Records: chunk.Records[i], SequenceNumber: chunk.SequenceNumbers[i],
+			SpecID: p.specID, Partition: chunk.Tuples[tuple],
+			AllMatch: verdict == filter.All || mustMatch[tuple] == filter.All,
+		})
+	}
+	return nil
+}
