@@ -48,7 +48,7 @@ func (t testTable) specs(int) (*partition.Spec, []schema.Type, error) { return t
 // write returns a manifest of snapshot 77, which has sequence number 9.
 func (t testTable) write(entries ...Entry) (File, []byte) {
 	deletes := len(entries) > 0 && entries[0].File.Content != Data
-	w := must(NewLayout(t.schema, t.spec, t.types(), deletes)).NewWriter(77, 9, avro.Deflate)
+	w := must(NewLayout(t.schema, t.spec, t.types(), deletes)).NewWriter(77, 9, 8<<20, avro.Deflate)
 	for i := range entries {
 		must(0, w.Add(&entries[i]))
 	}
@@ -276,7 +276,7 @@ func TestWriterRefusesWhatCouldNotBeRead(t *testing.T) {
 	} {
 		e := added(0, schema.Value{1})
 		change(&e)
-		if err := layout.NewWriter(1, 1, avro.Deflate).Add(&e); err == nil || !strings.Contains(err.Error(), want) {
+		if err := layout.NewWriter(1, 1, 8<<20, avro.Deflate).Add(&e); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}
@@ -359,7 +359,7 @@ func BenchmarkSmallManifestAndList(b *testing.B) {
 	e := added(0, long(1))
 	files := make([]File, 15)
 	for b.Loop() {
-		w := layout.NewWriter(77, 9, avro.Deflate)
+		w := layout.NewWriter(77, 9, 8<<20, avro.Deflate)
 		must(0, w.Add(&e))
 		f, _, err := w.Finish("s3://lake/sales/orders/metadata/0b3c2a36-54f1-4d0e-9d5e-3f1c7a2b9e10-m0.avro")
 		for i := range files {

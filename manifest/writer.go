@@ -38,26 +38,26 @@ func ParseCodec(name string) (Codec, error) {
 type Writer struct {
 	layout  *Layout
 	builder *avro.Builder
+	target  int64
 	file    File
 }
 
-// NewWriter starts a manifest that the given snapshot adds.
-func (l *Layout) NewWriter(snapshotID, sequenceNumber int64, codec Codec) *Writer {
+// NewWriter starts a manifest that the given snapshot adds, to be of about
+// targetSize bytes.
+func (l *Layout) NewWriter(snapshotID, sequenceNumber, targetSize int64, codec Codec) *Writer {
 	summaries := make([]Summary, len(l.types))
 	for i := range summaries {
 		summaries[i] = Summary{NoNulls: true, NoNaNs: true}
 	}
-	return &Writer{l, avro.NewBuilder(l.header, codec), File{
+	return &Writer{l, avro.NewBuilder(l.header, codec), min(targetSize, MaxFileBytes/2), File{
 		SpecID: l.spec.ID(), Deletes: l.deletes, Partitions: summaries,
 		SnapshotID: snapshotID, SequenceNumber: sequenceNumber, MinSequenceNumber: sequenceNumber,
 	}}
 }
 
-// Reached reports whether the manifest has about the given size, or is as large
-// as one should get.
-func (w *Writer) Reached(size int64) bool {
-	return int64(w.builder.Size()) >= min(size, MaxFileBytes/2) || w.builder.Full()
-}
+// Full reports whether the manifest has about its target size, or is as large as
+// one should get.
+func (w *Writer) Full() bool { return int64(w.builder.Size()) >= w.target || w.builder.Full() }
 
 // Add appends an entry.
 func (w *Writer) Add(e *Entry) error {
@@ -99,7 +99,8 @@ func (w *Writer) Add(e *Entry) error {
 	if e.Status != Deleted && e.SequenceNumber != Unknown {
 		w.file.MinSequenceNumber = min(w.file.MinSequenceNumber, e.SequenceNumber)
 	}
-	if len(dst) >= blockBytes {
+	// Near the target, only compressing tells how much room is left.
+	if len(dst) >= blockBytes || len(dst) >= avro.WorthCompressing && w.Full() {
 		return w.builder.Flush()
 	}
 	return nil

@@ -47,9 +47,9 @@ func (b *builder) newRoller(specID int, deletes bool) (*roller, error) {
 
 func (r *roller) add(e *manifest.Entry) error {
 	if r.current == nil {
-		r.current = r.layout.NewWriter(r.snap.ID, r.snap.SequenceNumber, r.codec)
+		r.current = r.layout.NewWriter(r.snap.ID, r.snap.SequenceNumber, r.targetSize, r.codec)
 	}
-	if err := r.current.Add(e); err != nil || !r.current.Reached(r.targetSize) {
+	if err := r.current.Add(e); err != nil || !r.current.Full() {
 		return err
 	}
 	return r.finish()

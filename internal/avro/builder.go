@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// A file with less content than this is left uncompressed: it would still take
-// a few disk pages and one request, and cost more time to write and to read.
-const worthCompressing = 16 << 10
+// WorthCompressing is the least content of a compressed file. A smaller one would
+// still take a few disk pages and one request, and more time to write and to read.
+const WorthCompressing = 16 << 10
 
 // AppendLong appends an int or a long.
 func AppendLong(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) }
@@ -102,7 +102,7 @@ func (b *Builder) Flush() error {
 
 // Finish returns the file.
 func (b *Builder) Finish() ([]byte, error) {
-	if len(b.blocks) == 0 && len(b.Block) < worthCompressing {
+	if len(b.blocks) == 0 && len(b.Block) < WorthCompressing {
 		b.codec = Uncompressed
 	}
 	if err := b.Flush(); err != nil {
