@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/partition"
@@ -21,13 +23,18 @@ type pruner struct {
 	specID       int
 	partitionIDs []int
 	kinds        []schema.Kind
+	identities   map[int]int // from a column to the partition field that holds its value
 }
 
 func newPruner(where *filter.Bound, fieldIDs []int, spec *partition.Spec, types []schema.Type) *pruner {
-	p := &pruner{where: where, fieldIDs: fieldIDs, specID: spec.ID()}
+	p := &pruner{where: where, fieldIDs: fieldIDs, specID: spec.ID(), identities: map[int]int{}}
 	p.inclusive, p.strict = where.Project(spec)
 	for i, t := range types {
-		p.partitionIDs = append(p.partitionIDs, spec.Field(i).FieldID)
+		field := spec.Field(i)
+		if _, ok := field.Transform.(iceberg.IdentityTransform); ok {
+			p.identities[field.SourceID()] = i
+		}
+		p.partitionIDs = append(p.partitionIDs, field.FieldID)
 		p.kinds = append(p.kinds, schema.KindOf(t))
 	}
 	return p
@@ -75,6 +82,9 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) erro
 		return nil
 	}
 	verdicts := judge(p.where, chunk.Len(), p.fieldIDs, func(field int) func(int) filter.Range {
+		if at, ok := p.identities[p.fieldIDs[field]]; ok {
+			return func(i int) filter.Range { return filter.Exactly(p.kinds[at], chunk.Tuples[chunk.TupleOf[i]][at]) }
+		}
 		return columns.Ranges[field][index].At
 	})
 	matches := 0
