@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// ErrNotApplied marks an error from [Pointers.Swap] after which it is certain that
+// the swap has not happened and never will.
+var ErrNotApplied = errors.New("the catalog was not changed")
+
+// Pointers is a back end that stores the location of each table's current
+// metadata file. It is safe for concurrent use.
+type Pointers interface {
+	// Get returns a table's pointer, or ErrNoTable.
+	Get(ctx context.Context, name Ident) (string, error)
+	// Swap atomically and durably sets a pointer, if it is at from. An empty from
+	// means that the name must be free. Any error but ErrNotApplied leaves open
+	// whether the swap has happened, or will.
+	Swap(ctx context.Context, name Ident, from, to string) (swapped bool, err error)
+	Directory
+}
+
+// New returns the Catalog on a store of pointers. [NewConfig] makes its Config.
+func New(p Pointers, c Config) Catalog {
+	return &pointerCatalog{Directory: p, pointers: p, config: c}
+}
+
+type pointerCatalog struct {
+	Directory
+	pointers Pointers
+	config   Config
+	lastSeen sync.Map // Ident to the location of its metadata in the cache
+}
+
+func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
+	location, err := c.pointers.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		entry, err := ReadEntry(ctx, c.config.Files, location)
+		if err == nil {
+			entry.Name = name
+			c.saw(name, location)
+			return entry, nil
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			// Another engine may have just moved on, and deleted the file.
+			if latest, err := c.pointers.Get(ctx, name); err == nil && latest != location {
+				location = latest
+				continue
+			}
+		}
+		return nil, fmt.Errorf("table %s: %w", name, err)
+	}
+}
+
+// saw keeps one version of each table in the cache. Otherwise a busy table's
+// past would push out manifests that are still in use.
+func (c *pointerCatalog) saw(name Ident, location string) {
+	previous, _ := c.lastSeen.Swap(name, location)
+	if previous, ok := previous.(string); ok && previous != location {
+		c.config.Files.Cache.Remove(previous)
+	}
+}
+
+func (c *pointerCatalog) Stage(ctx context.Context, name Ident, d metadata.Definition) (*Entry, error) {
+	if err := name.check(); err != nil {
+		return nil, err
+	}
+	switch _, err := c.pointers.Get(ctx, name); {
+	case err == nil:
+		return nil, fmt.Errorf("%w: %s", ErrTableExists, name)
+	case !errors.Is(err, ErrNoTable):
+		return nil, err
+	}
+	meta, err := c.define(name, d)
+	if err != nil {
+		return nil, fmt.Errorf("create table %s: %w", name, err)
+	}
+	return &Entry{Name: name, Metadata: meta, Files: c.config.Files}, nil
+}
+
+func (c *pointerCatalog) define(name Ident, d metadata.Definition) (_ *metadata.Table, err error) {
+	switch {
+	case d.Location != "":
+		if d.Location, err = storage.Absolute(d.Location); err != nil {
+			return nil, err
+		}
+	case c.config.Warehouse == "":
+		return nil, errors.New("there is nowhere to put it: give the catalog a warehouse")
+	default:
+		// A name can be renamed away and used again. If two tables then shared a
+		// folder, cleaning up either would delete the other's files.
+		unique := uuid.New()
+		d.Location = storage.Join(c.config.Warehouse, folderName(name.Namespace), fmt.Sprintf("%s-%x", folderName(name.Table), unique[:6]))
+	}
+	return metadata.New(d)
+}
+
+func (c *pointerCatalog) Register(ctx context.Context, name Ident, location string) (*Entry, error) {
+	if err := name.check(); err != nil {
+		return nil, err
+	}
+	location, err := storage.Absolute(location)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := ReadEntry(ctx, c.config.Files, location)
+	if err != nil {
+		return nil, fmt.Errorf("register %s: %w", name, err)
+	}
+	entry.Name = name
+	switch won, err := c.publish(ctx, swap{next: entry}); {
+	case err != nil:
+		return nil, fmt.Errorf("register %s: %w", name, err)
+	case !won:
+		return nil, fmt.Errorf("%w: %s", ErrTableExists, name)
+	}
+	return entry, nil
+}
+
+func (c *pointerCatalog) Rename(ctx context.Context, from, to Ident) error {
+	if err := to.check(); err != nil {
+		return err
+	}
+	return c.pointers.Rename(ctx, from, to)
+}
+
+func (c *pointerCatalog) CreateNamespace(ctx context.Context, namespace string) error {
+	if err := checkNamespace(namespace); err != nil {
+		return err
+	}
+	return c.pointers.CreateNamespace(ctx, namespace)
+}
