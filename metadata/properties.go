@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 	"unicode/utf8"
 )
 
@@ -19,6 +21,9 @@ var (
 	CommitMinWaitMs         = IntProperty{Key: "commit.retry.min-wait-ms", Default: 100}
 	CommitMaxWaitMs         = IntProperty{Key: "commit.retry.max-wait-ms", Default: 60_000}
 	CommitTotalTimeoutMs    = IntProperty{Key: "commit.retry.total-timeout-ms", Default: 1_800_000}
+
+	// Timezone is lakekit's own: the zone of times that are given without one.
+	Timezone = ZoneProperty{Key: "lakekit.timezone"}
 
 	// formatVersion is how other engines' users choose the version of a new table.
 	formatVersion = IntProperty{Key: "format-version", Default: latestVersion, Min: 1}
@@ -39,7 +44,9 @@ func checkProperties(properties map[string]string) error {
 			return fmt.Errorf("table property %q has no name, or is not UTF-8", key)
 		}
 	}
-	_, err := ManifestMergeEnabled.Get(properties)
+	_, badMerge := ManifestMergeEnabled.Get(properties)
+	_, badZone := Timezone.Get(properties)
+	err := errors.Join(badMerge, badZone)
 	for _, p := range []IntProperty{
 		TargetFileSize, PreviousVersionsMax, ManifestTargetSize, ManifestMinCountToMerge,
 		CommitMinWaitMs, CommitMaxWaitMs, CommitTotalTimeoutMs,
@@ -87,4 +94,29 @@ func (p BoolProperty) Get(properties map[string]string) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("table property %s is %q, but must be true or false", p.Key, text)
+}
+
+// A ZoneProperty is a table property that holds the IANA name of a time zone.
+type ZoneProperty struct {
+	Key string
+}
+
+var zones sync.Map // name to *time.Location, since loading one reads a file
+
+// Get returns the property's zone, or UTC if it is not set.
+func (p ZoneProperty) Get(properties map[string]string) (*time.Location, error) {
+	name, ok := properties[p.Key]
+	if !ok {
+		return time.UTC, nil
+	}
+	if zone, ok := zones.Load(name); ok {
+		return zone.(*time.Location), nil
+	}
+	// "Local" would give each machine its own idea of the table's times.
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("table property %s is %q, but must name a time zone, such as Europe/Paris", p.Key, name)
+	}
+	zones.Store(name, zone)
+	return zone, nil
 }

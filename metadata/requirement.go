@@ -54,3 +54,16 @@ func (r AssertRefSnapshotID) check(t *Table) error {
 	}
 	return nil
 }
+
+// AssertCurrentSchemaID requires the schema not to have changed. It fails with
+// [ErrConflict].
+type AssertCurrentSchemaID struct {
+	SchemaID int
+}
+
+func (r AssertCurrentSchemaID) check(t *Table) error {
+	if id := t.Schema().ID; id != r.SchemaID {
+		return fmt.Errorf("%w: the schema changed from ID %d to %d", ErrConflict, r.SchemaID, id)
+	}
+	return nil
+}

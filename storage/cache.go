@@ -35,6 +35,14 @@ func NewCache(size int64) *Cache {
 	return &Cache{size: size, free: size, entries: map[string]*list.Element{}}
 }
 
+// Size returns the most bytes that the Cache holds.
+func (c *Cache) Size() int64 {
+	if c == nil {
+		return 0
+	}
+	return c.size
+}
+
 // Cached returns the value under key, or else loads and keeps it. The load
 // function reports how much memory the value takes. Errors are not kept.
 func Cached[T any](c *Cache, key string, load func() (value T, bytes int64, err error)) (T, error) {
