@@ -15,6 +15,12 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
+// Column names a column whose metrics are wanted.
+type Column struct {
+	ID   int
+	Kind schema.Kind
+}
+
 // chunkEntries is how many entries make a chunk, rounded up to whole blocks.
 const chunkEntries = 2048
 
@@ -51,62 +57,14 @@ func (c *Chunk) Footprint() int64 {
 	return int64(256 + len(c.paths) + 32*cap(c.Records) + c.tupleSize + 64*len(c.Formats))
 }
 
-// Ranges is what the metrics of a chunk's files prove about one column. It never changes.
-type Ranges struct {
-	facts  []facts
-	bounds []byte   // each file's lower bound, then its upper
-	ends   []uint32 // of the bounds, after a leading zero
-}
-
-type facts uint8
-
-const (
-	hasLower facts = 1 << iota
-	hasUpper
-	noNulls
-	noNaNs
-	noValues
-)
-
-func (f facts) when(holds bool) facts {
-	if holds {
-		return f
-	}
-	return 0
-}
-
-// At returns the range of one file.
-func (r *Ranges) At(i int) (out filter.Range) {
-	f, ends := r.facts[i], r.ends[2*i:2*i+3]
-	if f&hasLower != 0 {
-		out.Lower = r.bounds[ends[0]:ends[1]]
-	}
-	if f&hasUpper != 0 {
-		out.Upper = r.bounds[ends[1]:ends[2]]
-	}
-	out.NoNulls, out.NoNaNs, out.NoValues = f&noNulls != 0, f&noNaNs != 0, f&noValues != 0
-	return out
-}
-
-// Footprint estimates the bytes that the ranges occupy.
-func (r *Ranges) Footprint() int64 { return int64(72 + cap(r.facts) + cap(r.bounds) + 4*cap(r.ends)) }
-
-func (r *Ranges) add(v filter.Range) {
-	r.facts = append(r.facts, hasLower.when(v.Lower != nil)|hasUpper.when(v.Upper != nil)|
-		noNulls.when(v.NoNulls)|noNaNs.when(v.NoNaNs)|noValues.when(v.NoValues))
-	middle := len(r.bounds) + len(v.Lower)
-	r.bounds = append(append(r.bounds, v.Lower...), v.Upper...)
-	r.ends = append(r.ends, uint32(middle), uint32(len(r.bounds)))
-}
-
 // cores keeps the chunks in flight, and so their buffers, to one for each core,
 // however many manifests are being read.
 var cores = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
 
 // Columns decodes the live files, with the metrics of the given columns only.
-func (r *Reader) Columns(ctx context.Context, fieldIDs []int) (*Columns, error) {
+func (r *Reader) Columns(ctx context.Context, wanted []Column) (*Columns, error) {
 	runs := splitBlocks(r.container.Blocks)
-	out := &Columns{Chunks: make([]Chunk, len(runs)), Ranges: make([][]Ranges, len(fieldIDs))}
+	out := &Columns{Chunks: make([]Chunk, len(runs)), Ranges: make([][]Ranges, len(wanted))}
 	for i := range out.Ranges {
 		out.Ranges[i] = make([]Ranges, len(runs))
 	}
@@ -118,7 +76,7 @@ func (r *Reader) Columns(ctx context.Context, fieldIDs []int) (*Columns, error) 
 		cores() <- struct{}{}
 		group.Go(func() error {
 			defer func() { <-cores() }()
-			return r.readChunk(blocks, fieldIDs, out, i)
+			return r.readChunk(blocks, wanted, out, i)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -153,7 +111,7 @@ type scratch struct{ block, paths []byte }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-func (r *Reader) readChunk(blocks []avro.Block, fieldIDs []int, out *Columns, index int) (err error) {
+func (r *Reader) readChunk(blocks []avro.Block, wanted []Column, out *Columns, index int) (err error) {
 	n := 0
 	for _, block := range blocks {
 		n = min(n+block.Records, 8*chunkEntries) // the claim is not checked yet
@@ -162,15 +120,16 @@ func (r *Reader) readChunk(blocks []avro.Block, fieldIDs []int, out *Columns, in
 		Records: make([]int64, 0, n), Sizes: make([]int64, 0, n), SequenceNumbers: make([]int64, 0, n),
 		TupleOf: make([]int32, 0, n), pathEnds: make([]uint32, 1, n+1),
 	}
-	ranges := make([]Ranges, len(fieldIDs))
+	d := decoder{Reader: r}
+	ranges := make([]Ranges, len(wanted))
 	for i := range ranges {
-		ranges[i] = Ranges{make([]facts, 0, n), make([]byte, 0, 16*n), make([]uint32, 1, 2*n+1)}
+		d.wanted = append(d.wanted, wanted[i].ID)
+		ranges[i] = Ranges{facts: make([]facts, 0, n), bounds: make([]byte, 0, 16*n), ends: make([]uint32, 1, 2*n+1)}
 	}
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	s.paths = s.paths[:0]
 
-	d := decoder{Reader: r, wanted: fieldIDs}
 	var tuples tupleArena
 	add := func(c *avro.Cursor) {
 		if !d.next(c) || d.Status == Deleted {
@@ -191,6 +150,7 @@ func (r *Reader) readChunk(blocks []avro.Block, fieldIDs []int, out *Columns, in
 	chunk.paths = string(s.paths)
 	out.Chunks[index] = chunk
 	for i := range ranges {
+		ranges[i].Span = ranges[i].span(wanted[i].Kind)
 		out.Ranges[i][index] = ranges[i]
 	}
 	return nil

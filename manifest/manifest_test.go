@@ -75,7 +75,11 @@ func (t testTable) columns(f File, data []byte, fieldIDs ...int) (*Columns, erro
 	if err != nil {
 		return nil, err
 	}
-	return r.Columns(context.Background(), fieldIDs)
+	var wanted []Column
+	for _, id := range fieldIDs {
+		wanted = append(wanted, Column{id, schema.KindLong})
+	}
+	return r.Columns(context.Background(), wanted)
 }
 
 func long(n int64) schema.Value { return schema.IntValue(schema.KindLong, n) }
@@ -264,6 +268,36 @@ func TestSummaries(t *testing.T) {
 	}
 }
 
+func TestSpanCoversEveryFile(t *testing.T) {
+	between := func(lower, upper schema.Value) filter.Range {
+		return filter.Range{Lower: lower, Upper: upper, NoNulls: true, NoNaNs: true}
+	}
+	one, nan := schema.FloatValue(schema.KindDouble, 1), schema.FloatValue(schema.KindDouble, math.NaN())
+	unbounded, allNull := between(nil, nil), filter.Range{NoNaNs: true, NoValues: true}
+	for name, c := range map[string]struct {
+		kind  schema.Kind
+		files []filter.Range
+		want  filter.Range
+	}{
+		"bounds":         {schema.KindLong, []filter.Range{between(long(3), long(4)), between(long(-1), long(9))}, between(long(-1), long(9))},
+		"a file of null": {schema.KindLong, []filter.Range{allNull, between(long(3), long(4))}, filter.Range{Lower: long(3), Upper: long(4), NoNaNs: true}},
+		"only null":      {schema.KindLong, []filter.Range{allNull}, allNull},
+		"no metrics":     {schema.KindLong, []filter.Range{{}, between(long(3), long(4))}, filter.Range{}},
+		"one bound":      {schema.KindString, []filter.Range{between([]byte("a"), []byte("b")), between([]byte("c"), nil)}, unbounded},
+		"bad length":     {schema.KindLong, []filter.Range{between(long(3), []byte("odd"))}, unbounded},
+		"NaN":            {schema.KindDouble, []filter.Range{between(one, one), between(nan, one)}, unbounded},
+		"UUID":           {schema.KindUUID, []filter.Range{between(make([]byte, 16), make([]byte, 16))}, unbounded},
+	} {
+		r := Ranges{bounds: []byte{}, ends: []uint32{0}}
+		for _, file := range c.files {
+			r.add(file)
+		}
+		if diff := cmp.Diff(c.want, r.span(c.kind)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
 func TestWriterRefusesWhatCouldNotBeRead(t *testing.T) {
 	table := newTable("d decimal(2,0)", "d")
 	layout := must(NewLayout(table.schema, table.spec, table.types(), false))
@@ -288,7 +322,7 @@ func TestManifestCutAtAnyByteIsAnErrorThatNamesIt(t *testing.T) {
 	uncounted := Unlisted(counted.Path, 77)
 	uncounted.Length = counted.Length
 	for _, f := range []File{counted, uncounted} {
-		for n := range len(data) {
+		for n := range data {
 			if _, err := table.columns(f, data[:n]); err == nil || !strings.Contains(err.Error(), "m.avro") {
 				t.Fatalf("cut to %d of %d bytes: %v", n, len(data), err)
 			}

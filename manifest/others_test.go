@@ -64,14 +64,23 @@ func TestIcebergGoReadsWhatWeWrite(t *testing.T) {
 	m := must(iceberg.ReadManifestList(bytes.NewReader(list)))[0]
 	entry := must(iceberg.ReadManifest(m, bytes.NewReader(data), false))[0]
 	file := entry.DataFile()
-	got := fmt.Sprint(m.FilePath(), m.Length(), m.SnapshotID(), m.SequenceNum(), m.AddedDataFiles(), m.AddedRows(), *m.Partitions()[0].LowerBound,
+	got := fmt.Sprint([]any{
+		m.FilePath(), m.Length(), m.SnapshotID(), m.SequenceNum(), m.AddedDataFiles(), m.AddedRows(), *m.Partitions()[0].LowerBound,
 		entry.SnapshotID(), entry.SequenceNum(), file.FilePath(), file.Count(), file.FileSizeBytes(),
 		file.ColumnSizes(), file.ValueCounts(), file.NullValueCounts(), file.NaNValueCounts(), file.UpperBoundValues(),
-		file.SplitOffsets(), file.KeyMetadata(), *file.SortOrderID())
-	want := fmt.Sprint("m.avro", len(data), 77, 9, 1, 10, long(6000000000),
+		file.SplitOffsets(), file.KeyMetadata(), *file.SortOrderID(),
+	})
+	want := fmt.Sprint([]any{
+		"m.avro", len(data), 77, 9, 1, 10, long(6000000000),
 		77, 9, e.File.Path, 10, 1000,
-		map[int]int{1: 80}, map[int]int{1: 10}, map[int]int{1: 0}, map[int]int{}, map[int][]byte{1: long(1)},
-		[]int{4, 500}, []byte("key"), 3)
+		map[int]int{1: 80},
+		map[int]int{1: 10},
+		map[int]int{1: 0},
+		map[int]int{},
+		map[int][]byte{1: long(1)},
+		[]int{4, 500},
+		[]byte("key"), 3,
+	})
 	if got != want {
 		t.Errorf("they read %s\n     want %s", got, want)
 	}

@@ -173,7 +173,7 @@ func (t valueType) append(dst []byte, v schema.Value) ([]byte, error) {
 	return append(dst, v...), nil
 }
 
-// cover widens the summary to hold v.
+// cover widens the summary to hold v, which it may keep.
 func (s *Summary) cover(kind schema.Kind, v schema.Value) {
 	switch {
 	case v == nil:
@@ -181,12 +181,7 @@ func (s *Summary) cover(kind schema.Kind, v schema.Value) {
 	case v.IsNaN(kind):
 		s.NoNaNs = false
 	default:
-		if s.Lower == nil || below(kind, v, s.Lower) {
-			s.Lower = slices.Clone(v)
-		}
-		if s.Upper == nil || below(kind, s.Upper, v) {
-			s.Upper = slices.Clone(v)
-		}
+		s.Lower, s.Upper = widen(kind, s.Lower, s.Upper, v)
 	}
 }
 

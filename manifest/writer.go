@@ -59,7 +59,7 @@ func (l *Layout) NewWriter(snapshotID, sequenceNumber, targetSize int64, codec C
 // one should get.
 func (w *Writer) Full() bool { return int64(w.builder.Size()) >= w.target || w.builder.Full() }
 
-// Add appends an entry.
+// Add appends an entry, whose partition values must not change before Finish.
 func (w *Writer) Add(e *Entry) error {
 	f := &e.File
 	if err := w.check(e); err != nil {
@@ -121,11 +121,14 @@ func (w *Writer) check(e *Entry) error {
 func (w *Writer) Finish(path string) (File, []byte, error) {
 	data, err := w.builder.Finish()
 	w.file.Path, w.file.Length = path, int64(len(data))
-	for i, s := range w.file.Partitions {
+	for i := range w.file.Partitions {
+		s := &w.file.Partitions[i]
+		s.Lower, s.Upper = bytes.Clone(s.Lower), bytes.Clone(s.Upper) // they belong to entries
 		// Java orders UUIDs as signed numbers, the format as bytes, and a summary
 		// without bounds means "all null". Only no summary misleads nobody.
 		if w.layout.types[i].kind == schema.KindUUID && !bytes.Equal(s.Lower, s.Upper) {
 			w.file.Partitions = nil
+			break
 		}
 	}
 	return w.file, data, err

@@ -11,6 +11,7 @@ import (
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage"
 )
 
@@ -142,7 +143,7 @@ func (p *planner) columns(ctx context.Context, m *manifest.File, pruner *pruner)
 		if err != nil {
 			return nil, err
 		}
-		if columns, err = r.Columns(ctx, p.fieldIDs); err != nil {
+		if columns, err = r.Columns(ctx, p.wanted()); err != nil {
 			return nil, err
 		}
 	}
@@ -158,6 +159,16 @@ func (p *planner) columns(ctx context.Context, m *manifest.File, pruner *pruner)
 		}
 	}
 	return columns, nil
+}
+
+// wanted returns the filter's columns. One that has since been dropped has no kind.
+func (p *planner) wanted() []manifest.Column {
+	wanted := make([]manifest.Column, len(p.fieldIDs))
+	for i, id := range p.fieldIDs {
+		column, _ := schema.FindID(p.meta.Schema(), id)
+		wanted[i] = manifest.Column{ID: id, Kind: schema.KindOf(column.Type)}
+	}
+	return wanted
 }
 
 func footprint[T any](items []T, of func(*T) int64) (bytes int64) {

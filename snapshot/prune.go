@@ -73,6 +73,23 @@ func (p *pruner) judgeTuples(b *filter.Bound, tuples []partition.Tuple) []filter
 	})
 }
 
+// judgeFiles judges the files of one chunk by their metrics.
+func (p *pruner) judgeFiles(columns *manifest.Columns, index int) []filter.Verdict {
+	chunk := &columns.Chunks[index]
+	whole := judge(p.where, 1, p.fieldIDs, func(field int) func(int) filter.Range {
+		return func(int) filter.Range { return columns.Ranges[field][index].Span }
+	})
+	if whole[0] != filter.Some {
+		return slices.Repeat(whole, chunk.Len())
+	}
+	return judge(p.where, chunk.Len(), p.fieldIDs, func(field int) func(int) filter.Range {
+		if at, ok := p.identities[p.fieldIDs[field]]; ok {
+			return func(i int) filter.Range { return filter.Exactly(p.kinds[at], chunk.Tuples[chunk.TupleOf[i]][at]) }
+		}
+		return columns.Ranges[field][index].At
+	})
+}
+
 // addTasks adds the files of one chunk to a plan, as tasks or as skipped.
 func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) error {
 	chunk := &columns.Chunks[index]
@@ -81,12 +98,7 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) erro
 		plan.FilesSkippedByPartition += chunk.Len()
 		return nil
 	}
-	verdicts := judge(p.where, chunk.Len(), p.fieldIDs, func(field int) func(int) filter.Range {
-		if at, ok := p.identities[p.fieldIDs[field]]; ok {
-			return func(i int) filter.Range { return filter.Exactly(p.kinds[at], chunk.Tuples[chunk.TupleOf[i]][at]) }
-		}
-		return columns.Ranges[field][index].At
-	})
+	verdicts := p.judgeFiles(columns, index)
 	matches := 0
 	for i, tuple := range chunk.TupleOf {
 		switch {
