@@ -15,6 +15,9 @@
 // at the same rows in every column, with further cuts where a column is wide,
 // so a reader that has found a row decodes one page of each.
 //
+// Compression is most of the work, so zstd at its default level has short cuts
+// for tiny pages and for values of one length: see stride.
+//
 // Statistics never let a reader skip a row that it should find. A chunk with
 // NaN has no bounds or column index in Parquet; in the manifest it has the
 // bounds of its numbers and a NaN count. UUID bounds are left out where Iceberg

@@ -8,9 +8,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// dictionarySample is the number of values from which a chunk chooses between
-// a dictionary and plain values.
-const dictionarySample = 4096
+// A chunk chooses between a dictionary and plain values from a glance at its
+// first values, or from a larger sample if that leaves doubt.
+const dictionaryGlance, dictionarySample = 1024, 4096
 
 // A chunkWriter makes the pages of one column in the open row group.
 type chunkWriter struct {
@@ -49,19 +49,27 @@ func (c *chunkWriter) add(e *Encoder, d leafData, rows, pageRows, expectedRows i
 // chooseEncoding tries a dictionary on the first values of d. The whole chunk
 // is expected to be growth times as long as d.
 func (c *chunkWriter) chooseEncoding(d leafData, growth float64, dictBytes int) {
-	l := c.leaf
-	values := d.values(l)
-	if l.physical == format.Boolean || values == 0 {
+	l, values := c.leaf, d.values(c.leaf)
+	negligible := float64(len(d.data))*growth < float64(dictBytes)/1024
+	if l.physical == format.Boolean || values == 0 || negligible {
 		return
 	}
-	var sample leafData
-	sampled := min(values, dictionarySample)
-	sample.data, sample.lengths = d.firstValues(l, sampled)
-	indexes, _ := extend([]int32(nil), sampled)
+	expected, dict := int(float64(values)*growth), newDictBuilder(l)
+	indexes, _ := extend([]int32(nil), min(values, dictionarySample))
 	defer recycle(indexes)
-	dict := newDictBuilder(l)
-	dict.add(sample, indexes, new(bounds))
-	if c.indexing = dict.pays(sampled, int(float64(values)*growth), dictBytes); c.indexing {
+	for _, limit := range [...]int{dictionaryGlance, dictionarySample} {
+		var sample leafData
+		sampled := min(values, limit)
+		sample.data, sample.lengths = d.firstValues(l, sampled)
+		dict.add(sample, indexes, new(bounds))
+		c.indexing = dict.pays(dict.count, sampled, expected, dictBytes)
+		// With few repeats, chance could as well have given twice as many.
+		withLuck := max(dict.count-(sampled-dict.count)-4, 1)
+		if sampled == values || dict.count < sampled/2 || !dict.pays(withLuck, sampled, expected, dictBytes) {
+			break
+		}
+	}
+	if c.indexing {
 		c.dict = dict
 	} else {
 		dict.release()
@@ -88,7 +96,9 @@ func (c *chunkWriter) addPage(d leafData, rows, dictBytes int) error {
 		body, err = appendIndexes(body, indexes, c.dict.count)
 		recycle(indexes)
 	} else {
+		levelBytes := len(body)
 		body = appendPlain(body, l, d)
+		page.valueSize = evenSize(len(body)-levelBytes, values)
 	}
 	if t.lower == nil {
 		t.measure(l, d)
@@ -122,6 +132,14 @@ func (c *chunkWriter) index(d leafData, b *bounds, limit int) ([]int32, bool) {
 		c.dict = nil
 	}
 	return nil, false
+}
+
+// evenSize returns the size of each value, if all may have the same.
+func evenSize(bytes, values int) int {
+	if values == 0 || bytes%values != 0 {
+		return 0
+	}
+	return bytes / values
 }
 
 func appendLevels(body, levels []byte, greatest byte) ([]byte, error) {

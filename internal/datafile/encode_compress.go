@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"sync"
@@ -22,10 +21,11 @@ const (
 	levelProperty = "write.parquet.compression-level"
 )
 
-// A packer compresses pages. Its function overwrites dst.
+// A packer compresses pages.
 type packer struct {
-	codec    format.CompressionCodec
-	compress func(dst, src []byte) ([]byte, error)
+	codec format.CompressionCodec
+	level zstd.EncoderLevel // if the codec is zstd
+	other compress.Codec    // if it is not
 }
 
 func newPacker(properties map[string]string) (packer, error) {
@@ -37,7 +37,7 @@ func newPacker(properties map[string]string) (packer, error) {
 	var codec compress.Codec
 	switch name := cmp.Or(properties[codecProperty], "zstd"); strings.ToLower(name) {
 	case "zstd":
-		return packer{format.Zstd, zstdLevel(zstd.EncoderLevelFromZstd(level)).compress}, nil
+		return packer{codec: format.Zstd, level: zstd.EncoderLevelFromZstd(level)}, nil
 	case "gzip":
 		codec = &gzip.Codec{Level: min(max(level, gzip.DefaultCompression), gzip.BestCompression)}
 	case "brotli":
@@ -51,10 +51,8 @@ func newPacker(properties map[string]string) (packer, error) {
 	default:
 		return packer{}, fmt.Errorf("table property %s is %q: it must be zstd, gzip, snappy, lz4, brotli or uncompressed", codecProperty, name)
 	}
-	return packer{codec.CompressionCodec(), codec.Encode}, nil
+	return packer{codec: codec.CompressionCodec(), other: codec}, nil
 }
-
-type zstdLevel zstd.EncoderLevel
 
 // zstdEncoders are shared by all tables: each has large tables of its own.
 var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
@@ -63,17 +61,40 @@ var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
 // the time of a small append, to save less than the file's footer takes.
 const tinyPage = 4 << 10
 
-func (level zstdLevel) compress(dst, src []byte) ([]byte, error) {
-	if len(src) < tinyPage && level == zstdLevel(zstd.SpeedFastest) {
-		return storedFrame(dst[:0], src)
+// compress overwrites dst with the page's body. At zstd's lowest level, the
+// default, it takes short cuts that trade a little size for much time.
+func (k packer) compress(dst []byte, p *outPage) ([]byte, error) {
+	src := p.body
+	if k.other != nil {
+		return k.other.Encode(dst, src)
 	}
+	if k.level == zstd.SpeedFastest {
+		if len(src) < tinyPage {
+			frame, err := appendFrameHeader(dst[:0], len(src))
+			return appendRawBlocks(frame, src, true), err
+		}
+		values := int(p.tally.levels - p.tally.nulls)
+		if s, ok := findStride(src, values, p.valueSize); ok && len(src) <= zstdWindow {
+			// The sample may have misled.
+			if frame, err := s.appendFrame(dst[:0], src); len(frame) <= len(src)-values*(s.matched-1) {
+				return frame, err
+			}
+		}
+	}
+	return compressZstd(dst, src, k.level)
+}
+
+// zstdWindow is what a reader must remember: a page of the default size.
+const zstdWindow = 1 << 20
+
+func compressZstd(dst, src []byte, level zstd.EncoderLevel) ([]byte, error) {
 	e, ok := zstdEncoders[level].Get().(*zstd.Encoder)
 	if !ok {
 		var err error
 		e, err = zstd.NewWriter(nil,
-			zstd.WithEncoderLevel(zstd.EncoderLevel(level)),
+			zstd.WithEncoderLevel(level),
 			zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(1<<20), // a page
+			zstd.WithWindowSize(zstdWindow),
 			zstd.WithZeroFrames(true),
 			zstd.WithEncoderCRC(false), // the page has one
 			zstd.WithAllLitEntropyCompression(true))
@@ -83,13 +104,4 @@ func (level zstdLevel) compress(dst, src []byte) ([]byte, error) {
 	}
 	defer zstdEncoders[level].Put(e)
 	return e.EncodeAll(src, dst[:0]), nil
-}
-
-// storedFrame appends a zstd frame that holds src, at most 128 KiB, as it is.
-func storedFrame(dst, src []byte) ([]byte, error) {
-	header := zstd.Header{SingleSegment: true, HasFCS: true, FrameContentSize: uint64(len(src))}
-	dst, err := header.AppendTo(dst)
-	const lastRawBlock = 1
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(src))<<3|lastRawBlock)
-	return append(dst[:len(dst)-1], src...), err
 }

@@ -49,6 +49,7 @@ func (b *dictBuilder) held() int {
 // dropTable frees what only add needs.
 func (b *dictBuilder) dropTable() {
 	recycle(b.table)
+	recycle(b.keys)
 	b.table, b.keys = nil, nil
 }
 
@@ -62,7 +63,7 @@ func (b *dictBuilder) release() {
 // it also widens bounds, which is cheap here: only once for each distinct value.
 func (b *dictBuilder) add(d leafData, indexes []int32, bounds *bounds) {
 	if b.table == nil {
-		b.resize(128)
+		b.resize(1024)
 	}
 	switch {
 	case b.leaf.bytewise():
@@ -108,7 +109,7 @@ func (b *dictBuilder) claim(place int) {
 	b.count++
 	b.table[place] = uint32(b.count)
 	// A collision costs a missed branch, so tables are sparse while they fit the cache.
-	if places := len(b.table); b.count > places/2 || (b.count > places/16 && places < 1<<14) {
+	if places := len(b.table); b.count > places/2 || (b.count > places/8 && places < 1<<13) {
 		b.resize(4 * places)
 	}
 }
@@ -186,13 +187,13 @@ func (b *dictBuilder) storeString(value []byte, k dictKey) {
 		b.plain = binary.LittleEndian.AppendUint32(b.plain, k.length)
 	}
 	k.start = uint32(len(b.plain))
-	b.plain, b.keys = append(b.plain, value...), append(b.keys, k)
+	b.plain, b.keys = append(b.plain, value...), append(reserve(b.keys, 1), k)
 }
 
-// pays predicts, from the sample that was added, whether a dictionary of all
-// the chunk's values will fit the limit and be clearly smaller than they are.
-func (b *dictBuilder) pays(sampled, expected, limit int) bool {
-	distinct := predictDistinct(float64(b.count), float64(sampled), float64(expected))
+// pays predicts, from the distinct values found in a sample, whether a dictionary
+// of all the chunk's values will fit the limit and be clearly smaller than they are.
+func (b *dictBuilder) pays(found, sampled, expected, limit int) bool {
+	distinct := predictDistinct(float64(found), float64(sampled), float64(expected))
 	width := float64(len(b.plain)) / float64(b.count)
 	indexes := float64(expected) * math.Log2(distinct) / 8
 	// Both forms are compressed afterwards, which helps plain values more.

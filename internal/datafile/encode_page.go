@@ -17,8 +17,10 @@ type outPage struct {
 	encoding format.Encoding
 	firstRow int
 	tally    tally
+	// valueSize is the likely size of each of the plain values that end the body; 0 if they vary.
+	valueSize int
 
-	body         []byte // pooled; gone once the page is packed
+	body         []byte // gone once the page is packed
 	packed       []byte // header and compressed body
 	unpackedSize int    // of header and body
 }
@@ -45,7 +47,7 @@ type dataPageHeader struct {
 func (p *outPage) pack(l *leafSpec, with packer) error {
 	scratch := reserve([]byte(nil), len(p.body)+len(p.body)/4)
 	defer recycle(scratch)
-	compressed, err := with.compress(scratch, p.body)
+	compressed, err := with.compress(scratch, p)
 	if err != nil {
 		return fmt.Errorf("compress column %q: %w", l.name, err)
 	}
@@ -65,7 +67,8 @@ func (p *outPage) pack(l *leafSpec, with packer) error {
 	}
 	var room [64]byte
 	head, err := appendThrift(room[:0], &header)
-	p.packed, p.unpackedSize = bytes.Join([][]byte{head, compressed}, nil), len(head)+len(p.body)
+	p.packed = append(append(pooledBlock(len(head)+len(compressed)), head...), compressed...)
+	p.unpackedSize = len(head) + len(p.body)
 	recycle(p.body)
 	p.body = nil
 	return err

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/parquet-go/bitpack/unsafecast"
 )
 
 const (
@@ -18,11 +20,28 @@ const (
 	worthSharing = 128 << 10
 )
 
-// blockPools holds free blocks of memory; those at index i have 1<<i bytes.
-var blockPools [bits.UintSize]sync.Pool
+// blockPools holds free blocks of memory, by sizeClass.
+var blockPools [4 * bits.UintSize]sync.Pool
 
+// sizeClass rounds a size up to 5, 6, 7 or 8 times a power of two.
+func sizeClass(size int) (class, rounded int) {
+	last := max(size, smallestBlock) - 1
+	shift := bits.Len(uint(last)) - 3
+	return 4*shift + last>>shift&3, (last>>shift + 1) << shift
+}
+
+// pooledBlock returns an empty slice with room for size bytes, to be recycled.
+func pooledBlock(size int) []byte {
+	class, size := sizeClass(size)
+	if block, ok := blockPools[class].Get().(*byte); ok {
+		return unsafe.Slice(block, size)[:0]
+	}
+	return make([]byte, 0, size)
+}
+
+// poolable types hold no pointers, and their sizes are powers of two.
 type poolable interface {
-	byte | int32 | uint32
+	byte | int32 | uint32 | dictKey
 }
 
 // reserve returns s with room for n more elements and slack. It may move s to
@@ -31,13 +50,8 @@ func reserve[T poolable](s []T, n int) []T {
 	if cap(s)-len(s) >= n+slack {
 		return s
 	}
-	size := int(unsafe.Sizeof(T(0)))
-	class := bits.Len(uint(max((len(s)+n+slack)*size, smallestBlock) - 1))
-	block, ok := blockPools[class].Get().(*byte)
-	if !ok {
-		block = &make([]byte, 1<<class)[0]
-	}
-	moved := append(unsafe.Slice((*T)(unsafe.Pointer(block)), 1<<class/size)[:0], s...)
+	block := pooledBlock(int(unsafe.Sizeof(s[0])) << bits.Len(uint(len(s)+n+slack-1)))
+	moved := append(unsafecast.Slice[T](block), s...)
 	recycle(s)
 	return moved
 }
@@ -53,10 +67,10 @@ func appendPooled[T poolable](s, more []T) []T {
 	return append(reserve(s, len(more)), more...)
 }
 
-// recycle gives up a slice that came from reserve.
+// recycle gives up a slice that came from reserve or pooledBlock.
 func recycle[T poolable](s []T) {
 	if cap(s) > 0 {
-		class := bits.Len(uint(cap(s))*uint(unsafe.Sizeof(T(0)))) - 1
+		class, _ := sizeClass(cap(s) * int(unsafe.Sizeof(s[0])))
 		blockPools[class].Put((*byte)(unsafe.Pointer(unsafe.SliceData(s))))
 	}
 }

@@ -102,7 +102,7 @@ func (w *Writer) groupSize() int {
 // and the memory that the footer takes, which only Close does.
 func (w *Writer) Held() (group, footer int) {
 	const perPage, perChunk = 256, 1024
-	group = w.packedSize
+	group = w.packedSize + w.packedSize/8 // blocks are a little larger than their pages
 	for i := range w.chunks {
 		c := &w.chunks[i]
 		group += perPage * len(c.pages)

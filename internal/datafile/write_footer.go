@@ -40,7 +40,7 @@ func (w *Writer) endGroup() error {
 			c.dict.dropTable()
 			c.pages = append(c.pages, outPage{
 				kind: format.DictionaryPage, encoding: format.PlainDictionary,
-				body: c.dict.plain, tally: tally{levels: int64(c.dict.count)},
+				body: c.dict.plain, tally: tally{levels: int64(c.dict.count)}, valueSize: evenSize(len(c.dict.plain), c.dict.count),
 			})
 		}
 	}
@@ -76,6 +76,7 @@ func (c *chunkWriter) writeTo(out *output, meta *format.ColumnMetaData) (indexes
 		out.write(p.packed)
 		meta.TotalCompressedSize += int64(len(p.packed))
 		meta.TotalUncompressedSize += int64(p.unpackedSize)
+		recycle(p.packed)
 	}
 	if c.dict != nil {
 		meta.DictionaryPageOffset = out.offset

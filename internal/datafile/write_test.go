@@ -153,7 +153,7 @@ func drawFile(t *rapid.T) (written, []arrow.RecordBatch) {
 	properties := map[string]string{}
 	for _, name := range []string{"row-group-limit", "page-row-limit", "page-size-bytes", "dict-size-bytes"} {
 		if rapid.Bool().Draw(t, "set") {
-			properties["write.parquet."+name] = strconv.Itoa(rapid.SampledFrom([]int{1, 3, 9, 17, 40, 100}).Draw(t, name))
+			properties["write.parquet."+name] = strconv.Itoa(rapid.SampledFrom([]int{1, 3, 9, 17, 40, 100, 2000}).Draw(t, name))
 		}
 	}
 	return writeBatches(t, s, properties, batches...), batches

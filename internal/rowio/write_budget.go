@@ -45,8 +45,9 @@ func (l writeLimits) nextSliceRows(current, rows int64, bytes int) int64 {
 	return max(min(fitting, max(current, 16*rows), maxSliceRows), 1)
 }
 
-// keepWithinBudget frees half of any share of the budget that has run out,
-// taking from the partitions that hold the most.
+// keepWithinBudget frees an eighth of any share of the budget that has run out,
+// taking from the partitions that hold the most. Freeing little lets the others
+// go on growing, and so gives larger pages and row groups.
 func (w *Writer) keepWithinBudget() error {
 	if w.buffered > w.limits.buffered {
 		if err := w.shedBuffers(); err != nil {
@@ -61,7 +62,7 @@ func (w *Writer) keepWithinBudget() error {
 
 func (w *Writer) shedBuffers() error {
 	for _, p := range largestFirst(w.partitions, func(p *partitionWriter) int { return p.held }) {
-		if w.buffered <= w.limits.buffered/2 {
+		if w.buffered <= w.limits.buffered/8*7 {
 			break
 		}
 		var err error
@@ -78,7 +79,7 @@ func (w *Writer) shedBuffers() error {
 }
 
 func (w *Writer) shedRowGroups() error {
-	excess := int(w.encoded.Load()) - w.limits.encoded/2
+	excess := int(w.encoded.Load()) - w.limits.encoded/8*7
 	var jobs []chan struct{}
 	for _, p := range largestFirst(w.partitions, func(p *partitionWriter) int { return int(p.encoded.Load()) }) {
 		if excess <= 0 || p.rank == 0 {
