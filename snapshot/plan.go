@@ -24,7 +24,7 @@ func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, sn
 	p := &planner{source: source{files, meta}, where: where, fieldIDs: where.FieldIDs(), pruners: map[int]*pruner{}}
 	// A table that overflowed the cache would evict each manifest just before the
 	// next plan wants it, and everything else as well.
-	p.cacheRoom.Store(storage.DefaultCacheSize / 2)
+	p.cacheRoom.Store(files.Cache.Size() / 2)
 
 	list, err := p.list(ctx, snap)
 	if err != nil {

@@ -75,6 +75,27 @@ func TestWarmPlansReadNothing(t *testing.T) {
 	}
 }
 
+func TestTableLargerThanTheCacheStaysPartlyWarm(t *testing.T) {
+	table := newTable("id long", "", map[string]string{"commit.manifest-merge.enabled": "false"})
+	const manifests = 200
+	for n := range manifests {
+		files := make([]manifest.DataFile, 100)
+		for i := range files {
+			files[i] = file(100*n + i)
+		}
+		table.append(files...)
+	}
+	table.files.Cache = storage.NewCache(1 << 20) // for about two thirds of them
+	must(table.plan("id = 1"))
+	table.store.opened.Store(0)
+	if plan := must(table.plan("id = 11")); paths(plan) != "f1" {
+		t.Errorf("tasks: %s", paths(plan))
+	}
+	if reads := table.store.opened.Load(); reads < manifests/2 || reads > manifests*4/5 {
+		t.Errorf("the second plan read %d of %d manifests", reads, manifests)
+	}
+}
+
 func TestOneFilterPrunesEverySpecAndWidenedPartitions(t *testing.T) {
 	table := newTable("id long, p int", "p", nil)
 	table.append(file(0, schema.IntValue(schema.KindInt, -2)), file(1, schema.IntValue(schema.KindInt, 9)))
