@@ -1,0 +1,139 @@
+package schema
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+)
+
+// holder is a Go type that holds a value or null. Both functions replace the
+// addresses of holders, in place, by those of their values, and skip nil.
+type holder struct {
+	open func(pointers []unsafe.Pointer) // gives nil for null
+	fill func(pointers []unsafe.Pointer) // makes each holder not null
+}
+
+func pointerHolder(to reflect.Type) holder {
+	values := reflect.SliceOf(to)
+	return holder{
+		open: func(pointers []unsafe.Pointer) {
+			for i, p := range pointers {
+				if p != nil {
+					pointers[i] = *(*unsafe.Pointer)(p)
+				}
+			}
+		},
+		fill: func(pointers []unsafe.Pointer) {
+			first, size := reflect.MakeSlice(values, len(pointers), len(pointers)).UnsafePointer(), to.Size()
+			for i, p := range pointers {
+				if p != nil {
+					pointers[i] = unsafe.Add(first, uintptr(i)*size)
+					*(*unsafe.Pointer)(p) = pointers[i]
+				}
+			}
+		},
+	}
+}
+
+// flagHolder is for a struct that starts with its value, and has a Valid flag.
+func flagHolder(flag uintptr) holder {
+	return holder{
+		open: func(pointers []unsafe.Pointer) {
+			for i, p := range pointers {
+				if p != nil && !*(*bool)(unsafe.Add(p, flag)) {
+					pointers[i] = nil
+				}
+			}
+		},
+		fill: func(pointers []unsafe.Pointer) {
+			for _, p := range pointers {
+				if p != nil {
+					*(*bool)(unsafe.Add(p, flag)) = true
+				}
+			}
+		},
+	}
+}
+
+// nilHolder is for a slice or a map, whose first word is nil if it is.
+func nilHolder() holder {
+	return holder{
+		open: func(pointers []unsafe.Pointer) {
+			for i, p := range pointers {
+				if p != nil && *(*unsafe.Pointer)(p) == nil {
+					pointers[i] = nil
+				}
+			}
+		},
+		fill: func([]unsafe.Pointer) {},
+	}
+}
+
+// orNull returns the codec of a holder of c's values.
+func orNull(c codec, h holder) codec {
+	gather, scatter := c.gather, c.scatter
+	c.nullable = true
+	c.gather = func(capacity int) gatherer {
+		values, present := gather(capacity), newBitList(capacity)
+		var pointers []unsafe.Pointer
+		return gatherer{
+			add: func(at places) error {
+				pointers = at.addresses(pointers)
+				h.open(pointers)
+				for _, p := range pointers {
+					present.add(p != nil)
+				}
+				return values.add(places{pointers: pointers})
+			},
+			finish: func() arrow.Array {
+				arr := values.finish()
+				return relabel(arr, arr.DataType(), validityOfBits(present.bits, present.length))
+			},
+		}
+	}
+	c.scatter = func(arr arrow.Array) scatterer {
+		store, v := scatter(arr), validity{}.and(arr)
+		var pointers []unsafe.Pointer
+		return func(at places, from int) error {
+			pointers = at.addresses(pointers)
+			for i := 0; i < len(pointers) && v.nulls > 0; i++ {
+				if !v.has(from + i) {
+					pointers[i] = nil
+				}
+			}
+			h.fill(pointers)
+			return store(places{pointers: pointers}, from)
+		}
+	}
+	return c
+}
+
+// addresses returns the places as plain pointers, in the memory of room.
+func (at places) addresses(room []unsafe.Pointer) []unsafe.Pointer {
+	room = append(room[:0], at.pointers...)
+	for i, p := range room {
+		if p != nil {
+			room[i] = unsafe.Add(p, at.offset)
+		}
+	}
+	return room
+}
+
+type bitList struct {
+	bits   []byte
+	length int
+}
+
+func newBitList(capacity int) *bitList { return &bitList{bits: make([]byte, 0, capacity/8+1)} }
+
+func (l *bitList) add(set bool) {
+	if l.length%8 == 0 {
+		l.bits = append(l.bits, 0)
+	}
+	if set {
+		bitutil.SetBit(l.bits, l.length)
+	}
+	l.length++
+}
