@@ -46,6 +46,9 @@ func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if location == "" {
+		return nil, fmt.Errorf("table %s has no metadata file in the catalog: drop it, and register it again", name)
+	}
 	for {
 		entry, err := ReadEntry(ctx, c.config.Files, location)
 		if err == nil {

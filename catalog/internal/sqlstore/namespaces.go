@@ -40,11 +40,12 @@ func (s *store) requireNamespace(ctx context.Context, namespace string) error {
 	return err
 }
 
+// CreateNamespace also records a namespace that so far exists only through what it
+// holds, so that it does not vanish with its last table or child.
 func (s *store) CreateNamespace(ctx context.Context, namespace string) error {
-	err := s.requireNamespace(ctx, namespace)
-	if err == nil {
-		err = errDuplicate
-	} else if errors.Is(err, catalog.ErrNoNamespace) {
+	existing, err := s.db.list(ctx,
+		`SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2 LIMIT 1`, s.catalog, namespace)
+	if err == nil && len(existing) == 0 {
 		// A namespace has no row of its own, so every engine writes this property.
 		err = s.db.creating(ctx, func() error {
 			_, err := s.db.exec(ctx, `INSERT INTO iceberg_namespace_properties
@@ -52,7 +53,7 @@ func (s *store) CreateNamespace(ctx context.Context, namespace string) error {
 			return err
 		})
 	}
-	if errors.Is(err, errDuplicate) {
+	if len(existing) > 0 || errors.Is(err, errDuplicate) {
 		return fmt.Errorf("%w: %q", catalog.ErrNamespaceExists, namespace)
 	}
 	return err

@@ -1,0 +1,204 @@
+// Package catalogtest holds the tests that every [catalog.Catalog] must pass, and
+// a way to put faults between a catalog and its back end.
+package catalogtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage/storagetest"
+)
+
+// Run tests a back end, given a function that returns the URI of a new, empty database.
+func Run(t *testing.T, newURI func(*testing.T) string) {
+	for name, test := range map[string]func(*Lake){
+		"an empty database reads as empty":            emptyDatabase,
+		"a staged table appears with its first rows":  stagedCreate,
+		"names are only text":                         oddNames,
+		"namespaces":                                  namespaces,
+		"rename, drop and register":                   renameDropRegister,
+		"catalogs in one database are apart":          catalogNames,
+		"a stale commit conflicts or is applied anew": staleCommits,
+		"a table that was made again is another":      replacedTable,
+		"rivals lose no commit":                       rivals,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(NewLake(t, newURI(t)))
+		})
+	}
+}
+
+// A Lake is a catalog under test, with its tables' files in memory. Its methods
+// end the test on any error that they do not return.
+type Lake struct {
+	*testing.T
+	URI     string
+	Store   *storagetest.Memory
+	Catalog catalog.Catalog
+}
+
+// warehouse is where a Lake's tables go.
+const warehouse = "mem://lake"
+
+// NewLake opens the catalog at a URI.
+func NewLake(t *testing.T, uri string) *Lake {
+	l := &Lake{T: t, URI: uri, Store: &storagetest.Memory{}}
+	l.Catalog = l.Open()
+	return l
+}
+
+func (l *Lake) options() []catalog.Option {
+	return []catalog.Option{catalog.Warehouse(warehouse), catalog.Store(l.Store)}
+}
+
+// Open opens the catalog again, as another process would: with nothing cached.
+func (l *Lake) Open(options ...catalog.Option) catalog.Catalog {
+	l.Helper()
+	cat, err := catalog.Open(l.Context(), l.URI, append(l.options(), options...)...)
+	l.Check(err)
+	l.Cleanup(func() { l.Check(cat.Close()) })
+	return cat
+}
+
+// Check ends the test if there is an error.
+func (l *Lake) Check(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+// WantError ends the test unless err matches want.
+func (l *Lake) WantError(err, want error) {
+	l.Helper()
+	if !errors.Is(err, want) {
+		l.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
+// Equal fails the test if two values differ.
+func Equal[T any](l *Lake, got, want T) {
+	l.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		l.Errorf("-want +got:\n%s", diff)
+	}
+}
+
+// Stage stages a table of one column.
+func (l *Lake) Stage(name catalog.Ident, properties map[string]string) *catalog.Entry {
+	l.Helper()
+	s, err := schema.Parse("id long")
+	l.Check(err)
+	staged, err := l.Catalog.Stage(l.Context(), name, metadata.Definition{Schema: s, Properties: properties})
+	l.Check(err)
+	return staged
+}
+
+// Create makes a table of one column.
+func (l *Lake) Create(name catalog.Ident) *catalog.Entry {
+	l.Helper()
+	return l.Commit(l.Stage(name, nil), catalog.Change{})
+}
+
+// Commit commits a change.
+func (l *Lake) Commit(base *catalog.Entry, c catalog.Change) *catalog.Entry {
+	l.Helper()
+	next, err := l.Catalog.Commit(l.Context(), base, c)
+	l.Check(err)
+	return next
+}
+
+// Load reads a table from storage.
+func (l *Lake) Load(name catalog.Ident) *catalog.Entry {
+	l.Helper()
+	entry, err := l.Open().Load(l.Context(), name)
+	l.Check(err)
+	return entry
+}
+
+// History returns the IDs of the snapshots that main has in storage, oldest first.
+func (l *Lake) History(name catalog.Ident) (ids []int64) {
+	l.Helper()
+	meta := l.Load(name).Metadata
+	if main, ok := meta.Refs[metadata.Main]; ok {
+		for s, err := range meta.Ancestors(main.SnapshotID) {
+			l.Check(err)
+			ids = append(ids, s.ID)
+		}
+	}
+	slices.Reverse(ids)
+	return ids
+}
+
+// Append returns the change that adds a snapshot to main, on top of base.
+func Append(base *catalog.Entry, id int64) catalog.Change {
+	s := &metadata.Snapshot{
+		ID: id, SequenceNumber: base.Metadata.NextSequenceNumber(), TimestampMs: base.Metadata.NextTimestampMs(time.Now()),
+		ManifestList: fmt.Sprintf("snap-%d-%d.avro", id, rand.Int64()),
+	}
+	if main, ok := base.Metadata.Refs[metadata.Main]; ok {
+		s.ParentID = &main.SnapshotID
+	}
+	return catalog.Change{
+		Requirements: []metadata.Requirement{metadata.AssertRefSnapshotID{Ref: metadata.Main, SnapshotID: s.ParentID}},
+		Updates:      []metadata.Update{metadata.AddSnapshot{Snapshot: s}, metadata.SetSnapshotRef{Name: metadata.Main, SnapshotID: id}},
+	}
+}
+
+// AppendUntilDone adds a snapshot to a table, and tries again after each conflict.
+func AppendUntilDone(ctx context.Context, cat catalog.Catalog, name catalog.Ident, id int64) error {
+	for {
+		base, err := cat.Load(ctx, name)
+		if err == nil {
+			_, err = cat.Commit(ctx, base, Append(base, id))
+		}
+		if !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// Set returns the change that sets a property, and requires nothing.
+func Set(key, value string) catalog.Change {
+	return catalog.Change{Updates: []metadata.Update{metadata.SetProperties{Updates: map[string]string{key: value}}}}
+}
+
+// A Fault stands between a catalog and its back end for one swap. It may call
+// swap, any number of times or never, and returns the reply that the catalog gets.
+type Fault func(swap func() (bool, error)) (bool, error)
+
+// WithFaults returns the Lake's catalog on p, whose first swaps meet one fault
+// each. It is for one goroutine.
+func (l *Lake) WithFaults(p catalog.Pointers, faults ...Fault) catalog.Catalog {
+	config, err := catalog.NewConfig(l.options()...)
+	l.Check(err)
+	l.Cleanup(func() { l.Check(p.Close()) })
+	return catalog.New(&faultyPointers{p, faults}, config)
+}
+
+type faultyPointers struct {
+	catalog.Pointers
+	faults []Fault
+}
+
+func (p *faultyPointers) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
+	if len(p.faults) == 0 {
+		return p.Pointers.Swap(ctx, name, from, to)
+	}
+	fault := p.faults[0]
+	p.faults = p.faults[1:]
+	// A request that has been sent does not depend on its sender any more.
+	return fault(func() (bool, error) { return p.Pointers.Swap(context.WithoutCancel(ctx), name, from, to) })
+}
