@@ -14,13 +14,21 @@ import (
 // that out again for every value, and spends most of a write on it. This file
 // states it once, in an ordinary zstd frame (RFC 8878): when all the sequences
 // of a block are alike, they take no bits, and only the varying bytes remain.
-// That is several times faster to write and to read.
+// That is several times faster to write and, with expandStride, to read.
 
 const (
-	maxStride     = 16
-	minMatch      = 3
-	maxBlockBytes = 128 << 10
-	strideSample  = 256 // records
+	maxStride    = 16
+	strideSample = 256 // records
+)
+
+// From the zstd format.
+const (
+	minMatch        = 3
+	maxBlockBytes   = 128 << 10
+	compressedBlock = 2 << 1        // in a block's header
+	oneSymbolEach   = 0b01_01_01_00 // the modes of a block's three code tables
+
+	rawLiterals, huffmanLiterals, longSizes = 0, 2, 3 << 2 // in the header of its literals
 )
 
 // A stride is the shape of records: literal bytes that vary, then matched
@@ -128,28 +136,25 @@ func (s stride) appendBlock(dst, literals []byte, n int, offsetKnown bool) []byt
 		offsetValue = uint(s.literal+s.matched) + 3
 	}
 	// The bit stream holds only the offset's low bits; its top bit marks the end.
-	const oneSymbolEach = 0b01_01_01_00
 	dst = append(dst, oneSymbolEach, byte(s.literal), byte(bits.Len(offsetValue)-1), byte(s.matched-minMatch), byte(offsetValue))
-	const compressedBlock = 2 << 1
 	appendUint(dst[:header], uint64(len(dst)-header-3)<<3|compressedBlock, 3)
 	return dst
 }
 
-var huffmanScratch = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone} }}
+var huffmanEncoders = sync.Pool{New: func() any { return &huff0.Scratch{Reuse: huff0.ReusePolicyNone} }}
 
 // appendLiterals appends a block's literals, Huffman-coded if that saves an eighth.
 func appendLiterals(dst, literals []byte) []byte {
-	const rawKind, huffmanKind, longSizes = 0, 2, 3 << 2
 	if len(literals) >= 1<<10 {
-		scratch := huffmanScratch.Get().(*huff0.Scratch)
-		defer huffmanScratch.Put(scratch)
+		scratch := huffmanEncoders.Get().(*huff0.Scratch)
+		defer huffmanEncoders.Put(scratch)
 		scratch.WantLogLess = 3
 		// Its errors say that the bytes do not shrink.
 		if coded, _, err := huff0.Compress4X(literals, scratch); err == nil {
-			return append(appendUint(dst, uint64(len(coded))<<22|uint64(len(literals))<<4|longSizes|huffmanKind, 5), coded...)
+			return append(appendUint(dst, uint64(len(coded))<<22|uint64(len(literals))<<4|longSizes|huffmanLiterals, 5), coded...)
 		}
 	}
-	return append(appendUint(dst, uint64(len(literals))<<4|longSizes|rawKind, 3), literals...)
+	return append(appendUint(dst, uint64(len(literals))<<4|longSizes|rawLiterals, 3), literals...)
 }
 
 func appendFrameHeader(dst []byte, contentSize int) ([]byte, error) {

@@ -34,6 +34,32 @@ func TestAStrideFrameHoldsAnyBytes(t *testing.T) {
 		if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) {
 			t.Fatalf("the frame decodes to other bytes: %v", err)
 		}
+		if got := make([]byte, len(src)); !expandStride(got, frame) || !bytes.Equal(got, src) {
+			t.Fatal("the frame expands to other bytes")
+		}
+	})
+}
+
+func FuzzExpandStrideAgreesWithZstd(f *testing.F) {
+	decoder, err := zstd.NewReader(nil)
+	succeed(f, err)
+	defer decoder.Close()
+	for _, records := range []int{5, 300} {
+		var src []byte
+		for i := range records {
+			src = fmt.Appendf(src, "%04d-code-%d", i*7, i/290)
+		}
+		frame, err := stride{literal: 4, matched: 7}.appendFrame(nil, src)
+		succeed(f, err)
+		f.Add(frame, uint16(len(src)))
+		f.Add(zstd.EncodeTo(nil, src), uint16(len(src)))
+	}
+	f.Fuzz(func(t *testing.T, frame []byte, size uint16) {
+		if got := make([]byte, size); expandStride(got, frame) {
+			if want, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, want) {
+				t.Errorf("zstd disagrees: %v", err)
+			}
+		}
 	})
 }
 

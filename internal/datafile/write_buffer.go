@@ -82,6 +82,9 @@ func (e *Encoder) Scatter(batch arrow.RecordBatch, shares []Share) error {
 			return err
 		}
 		defer s.release()
+		if len(shares) > 4 && s.leaf.maxRep == 0 {
+			s.warm()
+		}
 		for _, share := range shares {
 			if err := s.shred(&share.To.leaves[i], share.Rows); err != nil {
 				return err

@@ -88,6 +88,30 @@ func (s *shredder) findBuffers(arr arrow.Array) bool {
 	return true
 }
 
+// warm reads the values once in order, which the processor does far faster
+// than it would fetch them in the order of many partitions.
+func (s *shredder) warm() {
+	n, data := s.arrays[len(s.arrays)-1].Len(), s.data
+	if s.offsets != nil {
+		data = data[s.offsets[0]:s.offsets[n]]
+		touch(unsafecast.Slice[byte](s.offsets))
+	} else {
+		data = data[:min(len(data), n*s.leaf.width)]
+	}
+	touch(data)
+}
+
+// touch is not inlined, so that the compiler keeps its loads.
+//
+//go:noinline
+func touch(data []byte) (sum byte) {
+	const cacheLine = 64
+	for i := 0; i < len(data); i += cacheLine {
+		sum += data[i]
+	}
+	return sum
+}
+
 func (s *shredder) release() {
 	for _, set := range [...]slots{s.slots, s.spare} {
 		recycle(set.at)
@@ -329,9 +353,9 @@ func copyValue(to, from []byte, n int) {
 	}
 }
 
+// fillBytes sets s, and some of its slack, to b.
 func fillBytes(s []byte, b byte) {
-	s[0] = b
-	for n := 1; n < len(s); n *= 2 {
-		copy(s[n:], s[:n])
+	for i := 0; i < len(s); i += 8 {
+		binary.LittleEndian.PutUint64(s[i:i+8], uint64(b)*0x0101010101010101)
 	}
 }
