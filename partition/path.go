@@ -2,9 +2,10 @@ package partition
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
 
@@ -17,15 +18,17 @@ const (
 	maxPath     = 512
 )
 
-// Path returns the folders for a tuple's files, such as "at_day=2026-07-25/city=Oslo",
-// escaped as Java escapes them. They are for people to read: long names are cut
-// short and surplus folders left out, so several tuples may share a path.
+// Path returns the folders for a tuple's files, such as "at_day=2026-07-25/city=Oslo".
+//
+// They are for people to read, and several tuples may share them. Engines and
+// stores disagree about percent signs, so nothing is escaped: odd characters
+// become underscores, long names are cut short, and surplus folders are left out.
 func Path(spec *Spec, s *schema.Schema, t Tuple) string {
 	var folders []string
 	length := 0
 	for i, f := range spec.Fields() {
 		source, _ := schema.FindID(s, f.SourceID())
-		folder := escape(f.Name) + "=" + escape(FormatValue(f.Transform, source.Type, t[i]))
+		folder := folderName(f.Name, FormatValue(f.Transform, source.Type, t[i]))
 		if length += len(folder) + len("/"); length > maxPath {
 			break
 		}
@@ -51,18 +54,25 @@ func FormatValue(t Transform, source schema.Type, v schema.Value) string {
 	return string(schema.AppendText(nil, ResultType(t, source), v, nil))
 }
 
-func escape(text string) string {
-	var escaped string
-	for _, r := range text {
-		next := url.QueryEscape(string(r))
-		if len(escaped)+len(next) > maxPathPart {
-			break
+func folderName(name, value string) string {
+	if safeName, safeValue := safe(name), safe(value); safeName != name || safeValue != value {
+		// With "=", tools that read Hive's folders would take the changed text for the value.
+		// Hadoop hides a folder that starts with a dot or an underscore.
+		return strings.TrimLeft(safeName, "._") + "-" + safeValue
+	}
+	return name + "=" + value
+}
+
+func safe(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' || r == '.') {
+			return r
 		}
-		escaped += next
+		return '_'
+	}, text)
+	text = text[:min(len(text), maxPathPart)]
+	if rest, ok := strings.CutSuffix(text, "."); ok { // which Azure and Windows would drop
+		return rest + "_"
 	}
-	// Azure and Windows drop a dot from the end of a name.
-	if rest, ok := strings.CutSuffix(escaped, "."); ok {
-		return rest + "%2E"
-	}
-	return escaped
+	return text
 }
