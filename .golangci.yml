@@ -40,7 +40,7 @@ linters:
     depguard:
       rules:
         start-up-time:
-          files: ["!$test", "!**/bench/**", "!**/interop/**"]
+          files: ["!$test", "!${config-path}/{bench,interop}/**"]
           deny:
             - pkg: github.com/apache/iceberg-go/table$
               desc: it slows the start of every process
@@ -53,55 +53,55 @@ linters:
         # Imports point down this list. Each rule names a package, and keeps it
         # from the packages below it.
         cmd:
-          files: ["**/{server,stream,ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{server,stream,ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/cmd, desc: imports point down}]
         server:
-          files: ["**/{stream,ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{stream,ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/server, desc: imports point down}]
         stream:
-          files: ["**/{ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{ingest,quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/stream, desc: imports point down}]
         ingest:
-          files: ["**/{quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{quality,maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/ingest, desc: imports point down}]
         quality:
-          files: ["**/{maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{maintenance,table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/quality, desc: imports point down}]
         maintenance:
-          files: ["**/{table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{table,internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/maintenance, desc: imports point down}]
         table:
-          files: ["**/{internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{internal/rowio,catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/table, desc: imports point down}]
         rowio:
-          files: ["**/{catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{catalog,snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/internal/rowio, desc: imports point down}]
         catalog:
-          files: ["**/{snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{snapshot,metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/catalog, desc: imports point down}]
         snapshot:
-          files: ["**/{metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{metadata,manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/snapshot, desc: imports point down}]
         metadata:
-          files: ["**/{manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{manifest,internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/metadata, desc: imports point down}]
         manifest:
-          files: ["**/{internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{internal/datafile,filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/manifest, desc: imports point down}]
         datafile:
-          files: ["**/{filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{filter,partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/internal/datafile, desc: imports point down}]
         filter:
-          files: ["**/{partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{partition,schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/filter, desc: imports point down}]
         partition:
-          files: ["**/{schema,storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{schema,storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/partition, desc: imports point down}]
         schema:
-          files: ["**/{storage,internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{storage,internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/schema, desc: imports point down}]
         storage:
-          files: ["**/{internal/column,internal/lex}/**", "!$test"]
+          files: ["${config-path}/{internal/column,internal/lex}/**", "!$test"]
           deny: [{pkg: github.com/lakekit/lakekit/storage, desc: imports point down}]
   exclusions:
     presets: [std-error-handling, common-false-positives]

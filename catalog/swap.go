@@ -143,7 +143,7 @@ func (c *pointerCatalog) search(ctx context.Context, s swap, location string) (w
 			return false, err
 		}
 		logged := func(file string) bool {
-			return slices.ContainsFunc(log, func(e metadata.MetadataLogEntry) bool { return e.File == file })
+			return slices.ContainsFunc(log, func(e metadata.FileLogEntry) bool { return e.File == file })
 		}
 		switch {
 		case logged(s.next.Location) || s.addedSnapshotTo(entry.Metadata):

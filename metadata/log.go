@@ -14,8 +14,8 @@ type SnapshotLogEntry struct {
 	SnapshotID  int64 `json:"snapshot-id"`
 }
 
-// A MetadataLogEntry records an earlier metadata file and when it was written.
-type MetadataLogEntry struct {
+// A FileLogEntry records an earlier metadata file and when it was written.
+type FileLogEntry struct {
 	TimestampMs int64  `json:"timestamp-ms"`
 	File        string `json:"metadata-file"`
 }
@@ -26,8 +26,8 @@ func (t *Table) SnapshotLog() ([]SnapshotLogEntry, error) {
 }
 
 // MetadataLog returns the latest files that came before this one, oldest first.
-func (t *Table) MetadataLog() ([]MetadataLogEntry, error) {
-	return decodeLog[MetadataLogEntry]("metadata-log", t.metadataLog)
+func (t *Table) MetadataLog() ([]FileLogEntry, error) {
+	return decodeLog[FileLogEntry]("metadata-log", t.metadataLog)
 }
 
 func decodeLog[T any](name string, log []jsontext.Value) ([]T, error) {

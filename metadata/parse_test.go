@@ -198,7 +198,7 @@ func FuzzParse(f *testing.F) {
 func longHistory() *metadata.Table {
 	meta := must(newTable(nil))
 	summary := map[string]string{"operation": "append"}
-	for _, key := range strings.Fields("added-data-files added-records added-files-size changed-partition-count total-records " +
+	for key := range strings.FieldsSeq("added-data-files added-records added-files-size changed-partition-count total-records " +
 		"total-files-size total-data-files total-delete-files total-position-deletes total-equality-deletes") {
 		summary[key] = "1000"
 	}

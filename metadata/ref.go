@@ -35,7 +35,7 @@ type Retention struct {
 
 type storedRef struct {
 	Ref
-	Unknown jsontext.Value `json:",embed"`
+	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option yet
 }
 
 // Head returns the snapshot that a branch or tag points to. For [Main] in a table

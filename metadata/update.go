@@ -46,7 +46,7 @@ func (d *draft) logFile(file string) error {
 		return err
 	}
 	at := max(d.base.LastUpdatedMs, lastTimestampMs(d.metadataLog))
-	log, err := appendEntry(d.metadataLog, MetadataLogEntry{at, file})
+	log, err := appendEntry(d.metadataLog, FileLogEntry{at, file})
 	// Like Java, keep at least one: a writer finds its own commit by it.
 	d.metadataLog = log[max(0, int64(len(log))-max(keep, 1)):]
 	return err

@@ -59,19 +59,19 @@ func TestLogsDoNotStepBackWithASlowClock(t *testing.T) {
 	meta := appendTo(parse(version2), metadata.Main, 3, 900_000)
 	meta = appendTo(appendTo(meta, metadata.Main, 4, 1000), metadata.Main, 5, 2000)
 	equal(t, must(meta.SnapshotLog())[2:], []metadata.SnapshotLogEntry{{TimestampMs: 900_000, SnapshotID: 3}, {TimestampMs: 900_000, SnapshotID: 4}, {TimestampMs: 900_000, SnapshotID: 5}})
-	equal(t, must(meta.MetadataLog())[2:], []metadata.MetadataLogEntry{{TimestampMs: 900_000, File: "before4"}, {TimestampMs: 900_000, File: "before5"}})
+	equal(t, must(meta.MetadataLog())[2:], []metadata.FileLogEntry{{TimestampMs: 900_000, File: "before4"}, {TimestampMs: 900_000, File: "before5"}})
 	equal(t, []int64{meta.LastUpdatedMs, meta.NextTimestampMs(time.UnixMilli(3000))}, []int64{900_000, 900_000})
 }
 
 func TestTheMetadataLogIsKeptToItsLimit(t *testing.T) {
-	for limit, want := range map[string]string{"2": "before4 before5 ", "0": "before5 "} {
+	for limit, want := range map[string][]string{"2": {"before4", "before5"}, "0": {"before5"}} {
 		meta := must(newTable(map[string]string{metadata.PreviousVersionsMax.Key: limit}))
 		for id := range int64(6) {
 			meta = appendTo(meta, metadata.Main, id, 0)
 		}
-		got := ""
+		var got []string
 		for _, entry := range must(meta.MetadataLog()) {
-			got += entry.File + " "
+			got = append(got, entry.File)
 		}
 		equal(t, got, want)
 	}

@@ -162,18 +162,18 @@ func TestLocationsAreRoutedByScheme(t *testing.T) {
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	cache := storage.NewCache(25_000)
-	loads := ""
+	var loads []string
 	for _, key := range []string{"a", "b", "a", "c", "a", "b"} {
 		got, err := storage.Cached(cache, key, func() (string, int64, error) {
-			loads += key
+			loads = append(loads, key)
 			return key, 10_000, nil
 		})
 		if got != key || err != nil {
 			t.Fatalf("got %q, %v for %s", got, err, key)
 		}
 	}
-	if loads != "abcb" {
-		t.Errorf("loaded %s, want abcb", loads)
+	if diff := cmp.Diff([]string{"a", "b", "c", "b"}, loads); diff != "" {
+		t.Error(diff)
 	}
 }
 
