@@ -25,4 +25,23 @@
 //
 // Working memory comes from pools: see reserve. Its slices have spare room at
 // the end, which the loops over strings read and write.
+//
+// # Reading
+//
+// A [Scan] says which rows and columns are wanted. [Scan.Open] binds them to one
+// file and skips what statistics, bloom filters and page indexes rule out;
+// [OpenAsIs] takes a file in its own schema instead. [File.Parts] cuts the rest
+// into runs of rows, which can be read side by side even within a row group: a
+// page table, from the offset index or from the pages' headers, finds any row,
+// and a page that two parts share is decoded once.
+//
+// A [Part] decodes the filter's columns first. Of the others it decodes only the
+// pages that hold a passing row, and copies only those rows. Values go from a
+// page straight into pooled Arrow buffers, which a batch gives back on release.
+//
+// A file is not trusted. Every size and count is checked before it sizes a
+// buffer, checksums are verified where present, and damage is an error that
+// matches [ErrDamaged]. The limits are 64 MiB for a footer, 1 GiB and 64 Mi values
+// for a page, and 1 GiB for a row. A value that the table's type cannot hold
+// exactly is an error too.
 package datafile

@@ -137,9 +137,23 @@ func addWords[T uint32 | uint64](b *dictBuilder, values []T, indexes []int32) {
 
 // firstBytes[n] masks the first n of 16 bytes.
 var firstBytes = [17][2]uint64{
-	{0, 0}, {1<<8 - 1, 0}, {1<<16 - 1, 0}, {1<<24 - 1, 0}, {1<<32 - 1, 0}, {1<<40 - 1, 0}, {1<<48 - 1, 0}, {1<<56 - 1, 0},
-	{ones, 0}, {ones, 1<<8 - 1}, {ones, 1<<16 - 1}, {ones, 1<<24 - 1}, {ones, 1<<32 - 1}, {ones, 1<<40 - 1},
-	{ones, 1<<48 - 1}, {ones, 1<<56 - 1}, {ones, ones},
+	{0, 0},
+	{1<<8 - 1, 0},
+	{1<<16 - 1, 0},
+	{1<<24 - 1, 0},
+	{1<<32 - 1, 0},
+	{1<<40 - 1, 0},
+	{1<<48 - 1, 0},
+	{1<<56 - 1, 0},
+	{ones, 0},
+	{ones, 1<<8 - 1},
+	{ones, 1<<16 - 1},
+	{ones, 1<<24 - 1},
+	{ones, 1<<32 - 1},
+	{ones, 1<<40 - 1},
+	{ones, 1<<48 - 1},
+	{ones, 1<<56 - 1},
+	{ones, ones},
 }
 
 const ones = math.MaxUint64

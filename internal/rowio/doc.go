@@ -16,4 +16,14 @@
 //     Beyond a few open files, these too wait in the temporary file.
 //
 // So the input's size shows only in that file, which is in [os.TempDir].
+//
+// # Reading
+//
+// [Read] turns a scan's tasks into batches, and [ReadParquet] a file that belongs
+// to no table. Both work a little ahead of their consumer on every core: first
+// opening files, then decoding their parts. Batches still come in order, and
+// their size follows from the memory budget.
+//
+// A batch's memory is reused when the consumer asks for the next one. Retain the
+// batch, or one of its arrays, to keep it.
 package rowio
