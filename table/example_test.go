@@ -1,0 +1,91 @@
+package table_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"github.com/lakekit/lakekit/catalog"
+	_ "github.com/lakekit/lakekit/catalog/sqlite"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
+)
+
+type Order struct {
+	ID   int64     `iceberg:"order_id"`
+	At   time.Time `iceberg:"ordered_at"`
+	City string    `iceberg:"city"`
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// newOrders returns an empty table in a warehouse that done removes.
+func newOrders(ctx context.Context) (orders *table.Table, done func()) {
+	dir, err := os.MkdirTemp("", "warehouse")
+	check(err)
+	cat, err := catalog.Open(ctx, "sqlite:///"+dir+"/catalog.db", catalog.Warehouse(dir))
+	check(err)
+	orders, err = table.Create(ctx, cat, "sales.orders", schema.MustOf[Order](), table.PartitionBy("day(ordered_at)"))
+	check(err)
+	return orders, func() {
+		check(cat.Close())
+		check(os.RemoveAll(dir))
+	}
+}
+
+func Example() {
+	ctx := context.Background()
+	orders, done := newOrders(ctx)
+	defer done()
+
+	_, err := orders.Append(ctx, table.Rows([]Order{{1, time.Now(), "Oslo"}, {2, time.Now(), "Lima"}}))
+	check(err)
+
+	for order, err := range table.Read[Order](ctx, orders.Scan(table.Where("city = ?", "Lima"))) {
+		check(err)
+		fmt.Println(order.ID, order.City)
+	}
+	// Output: 2 Lima
+}
+
+func ExampleAtSnapshot() {
+	ctx := context.Background()
+	orders, done := newOrders(ctx)
+	defer done()
+
+	first, err := orders.Append(ctx, table.Rows([]Order{{1, time.Now(), "Oslo"}}))
+	check(err)
+	_, err = orders.Append(ctx, table.Rows([]Order{{2, time.Now(), "Lima"}}))
+	check(err)
+
+	then, err := orders.Scan(table.AtSnapshot(first.SnapshotID)).Count(ctx)
+	check(err)
+	now, err := orders.Scan().Count(ctx)
+	check(err)
+	fmt.Println(then, now)
+	// Output: 1 2
+}
+
+func ExampleScan_Batches() {
+	ctx := context.Background()
+	orders, done := newOrders(ctx)
+	defer done()
+
+	_, err := orders.Append(ctx, table.Seq(func(yield func(Order) bool) {
+		for id := int64(1); id <= 1000 && yield(Order{id, time.Unix(id, 0), "Oslo"}); id++ {
+		}
+	}))
+	check(err)
+
+	for batch, err := range orders.Scan(table.Select("order_id"), table.Where("order_id > 997")).Batches(ctx) {
+		check(err)
+		fmt.Println(batch.Column(0))
+	}
+	// Output: [998 999 1000]
+}

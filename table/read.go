@@ -1,0 +1,164 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
+)
+
+// Batches yields the scan's rows as Arrow, in the form that [schema.ToArrow] gives
+// its schema. A batch is valid until the next one; Retain it to keep it. An error
+// is the last thing yielded.
+func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		_, err := s.run(ctx, nil, func(b arrow.RecordBatch) error {
+			if !yield(b, nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// Read yields the scan's rows as structs, reading only the columns that T has.
+// With [Select], the other fields stay zero. An error is the last thing yielded.
+func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var decoder *schema.Decoder[T]
+		project := func(q *query) (projection *schema.Schema, err error) {
+			if projection = q.projection; len(s.columns) == 0 {
+				projection, err = schema.ProjectionOf[T](q.schema)
+			}
+			if err == nil {
+				decoder, err = schema.NewDecoder[T](projection)
+			}
+			return projection, err
+		}
+		var rows []T
+		var done int64
+		_, err := s.run(ctx, project, func(b arrow.RecordBatch) (err error) {
+			if rows, err = decoder.Decode(rows[:0], b); err != nil {
+				return afterRows(done, err)
+			}
+			done += b.NumRows()
+			for i := range rows {
+				if !yield(rows[i], nil) {
+					return errStopped
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			var none T
+			yield(none, err)
+		}
+	}
+}
+
+// An Explanation says how much each step of pruning spared a scan.
+type Explanation struct {
+	*snapshot.Plan
+	ReadStats
+}
+
+// ReadStats counts what a scan read and skipped inside data files.
+type ReadStats = rowio.ReadStats
+
+// Explain runs the scan, dropping its rows, and reports what it read and skipped.
+func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
+	return s.run(ctx, nil, func(arrow.RecordBatch) error { return nil })
+}
+
+// Count returns the number of rows. It opens only the files whose statistics do
+// not settle the filter, and reads only the filter's columns there.
+func (s *Scan) Count(ctx context.Context) (int64, error) {
+	plan, err := s.Plan(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var count int64
+	var open []snapshot.Task
+	for _, task := range plan.Tasks {
+		if task.AllMatch {
+			count += task.Records
+		} else {
+			open = append(open, task)
+		}
+	}
+	_, err = s.read(ctx, open, &schema.Schema{}, s.limit-count, func(b arrow.RecordBatch) error {
+		count += b.NumRows()
+		return nil
+	})
+	if err != nil {
+		return 0, s.table.named(err)
+	}
+	return min(count, s.limit), nil
+}
+
+// run plans the scan and hands its batches to consume, which may return
+// errStopped. project, if it is not nil, chooses the columns.
+func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, error), consume func(arrow.RecordBatch) error) (Explanation, error) {
+	var e Explanation
+	q, err := s.resolve(ctx)
+	if err != nil {
+		return e, err
+	}
+	projection := q.projection
+	if project != nil {
+		projection, err = project(q)
+	}
+	if err == nil {
+		e.Plan, err = q.plan(ctx)
+	}
+	if err == nil {
+		e.ReadStats, err = s.read(ctx, e.Tasks, projection, s.limit, consume)
+	}
+	if errors.Is(err, errStopped) {
+		return e, nil
+	}
+	return e, s.table.named(err)
+}
+
+// read hands up to limit rows of tasks to consume. The scan has been resolved.
+func (s *Scan) read(ctx context.Context, tasks []snapshot.Task, projection *schema.Schema, limit int64, consume func(arrow.RecordBatch) error) (stats ReadStats, err error) {
+	if limit <= 0 {
+		return stats, nil
+	}
+	var total int64
+	for _, task := range tasks {
+		total += task.Records
+	}
+	q, settings := s.query, s.table.settings
+	for b, err := range rowio.Read(ctx, q.entry.Files, q.entry.Metadata, tasks, rowio.ReadOptions{
+		Schema:     q.schema,
+		Projection: projection,
+		Filter:     q.filter,
+		Budget:     settings.budget,
+		Stats:      &stats,
+		Progress:   func(done int64) { settings.progress(Progress{Done: done, Total: total}) },
+	}) {
+		if err != nil {
+			return stats, err
+		}
+		if b.NumRows() >= limit {
+			last := b.NewSlice(0, limit)
+			defer last.Release()
+			err = consume(last)
+			return stats, err
+		}
+		limit -= b.NumRows()
+		if err := consume(b); err != nil {
+			return stats, err
+		}
+	}
+	return stats, nil
+}

@@ -1,0 +1,138 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
+)
+
+// A Scan is a question put to a table. Its first use settles which snapshot it
+// reads, so its count and its rows agree whatever is committed meanwhile. It is
+// safe for concurrent use.
+type Scan struct {
+	table   *Table
+	point   point
+	where   []filter.Expr
+	columns []string
+	limit   int64
+	err     error // of an option
+
+	mu    sync.Mutex
+	query *query
+}
+
+// A ScanOption narrows a scan, or moves it in time.
+type ScanOption func(s *Scan)
+
+// Where keeps the rows for which a SQL condition is true. Each ? in it stands for
+// the next of args; [filter.Parse] gives the syntax. Several conditions must all hold.
+func Where(condition string, args ...any) ScanOption {
+	e, err := filter.Parse(condition, args...)
+	return func(s *Scan) { s.where, s.err = append(s.where, e), cmp.Or(s.err, err) }
+}
+
+// Select keeps only the named columns, in that order. "a.b" names a nested field.
+func Select(columns ...string) ScanOption {
+	return func(s *Scan) { s.columns = append(s.columns, columns...) }
+}
+
+// Limit ends the scan after n rows.
+func Limit(n int64) ScanOption {
+	return func(s *Scan) {
+		if s.limit = n; n < 0 {
+			s.err = fmt.Errorf("the limit is %d, but cannot be negative", n)
+		}
+	}
+}
+
+// Scan returns a scan of the table's latest rows, unless an option names another
+// point. It reads nothing yet. Rows come in no promised order.
+func (t *Table) Scan(opts ...ScanOption) *Scan {
+	s := &Scan{table: t, point: atRef(metadata.Main), limit: math.MaxInt64}
+	for _, opt := range opts {
+		opt(s)
+	}
+	return s
+}
+
+// A query is a scan tied to one state of the table.
+type query struct {
+	entry *catalog.Entry
+	state
+	projection *schema.Schema
+	filter     *filter.Bound
+}
+
+func (s *Scan) resolve(ctx context.Context) (*query, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.query != nil || s.err != nil {
+		return s.query, s.table.named(s.err)
+	}
+	entry, err := s.table.Entry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.query, err = s.bind(entry)
+	return s.query, s.table.named(err)
+}
+
+func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
+	zone, err := s.table.zone(entry.Metadata)
+	if err != nil {
+		return nil, err
+	}
+	q := &query{entry: entry}
+	if q.state, err = s.point(entry.Metadata, zone); err != nil {
+		return nil, err
+	}
+	if q.filter, err = filter.Bind(filter.And(s.where...), q.schema, zone); err != nil {
+		return nil, err
+	}
+	if q.projection = q.schema; len(s.columns) > 0 {
+		if q.projection, err = schema.Select(q.schema, s.columns...); err != nil {
+			return nil, err
+		}
+	}
+	return q, nil
+}
+
+func (q *query) plan(ctx context.Context) (*snapshot.Plan, error) {
+	return snapshot.PlanScan(ctx, q.entry.Files, q.entry.Metadata, q.snapshot, q.filter)
+}
+
+// Schema returns the columns of the scan's rows.
+func (s *Scan) Schema(ctx context.Context) (*schema.Schema, error) {
+	q, err := s.resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return q.projection, nil
+}
+
+// Snapshot returns the snapshot that the scan reads, or nil if the table has none.
+func (s *Scan) Snapshot(ctx context.Context) (*metadata.Snapshot, error) {
+	q, err := s.resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return q.snapshot, nil
+}
+
+// Plan returns the data files that may hold the scan's rows. It opens none of them.
+func (s *Scan) Plan(ctx context.Context) (*snapshot.Plan, error) {
+	q, err := s.resolve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := q.plan(ctx)
+	return plan, s.table.named(err)
+}
