@@ -1,0 +1,146 @@
+package output
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// pieceRows is how many rows one core turns into text at a time.
+const pieceRows = 8192
+
+// piece is some rows of a batch, which is retained for it.
+type piece struct {
+	batch    arrow.RecordBatch
+	from, to int
+}
+
+// render has appendRow turn rows into text on every core, and hands the text to
+// write in order.
+func (p Printer) render(ctx context.Context, s *schema.Schema, rows batches,
+	appendRow func(dst []byte, row *cells, i int) []byte, write func(text []byte) error,
+) error {
+	pieces := func(yield func(piece, error) bool) {
+		for batch, err := range rows {
+			if err != nil {
+				yield(piece{}, err)
+				return
+			}
+			for from, n := 0, int(batch.NumRows()); from < n; from += pieceRows {
+				batch.Retain()
+				if !yield(piece{batch, from, min(from+pieceRows, n)}, nil) {
+					return
+				}
+			}
+		}
+	}
+	buffers := sync.Pool{New: func() any { return new([]byte) }}
+	texts := parallel.Map(ctx, pieces, func(part piece) (*[]byte, error) {
+		defer part.batch.Release()
+		row, buffer := rowCells(s, part.batch, p.Zone), buffers.Get().(*[]byte)
+		text := (*buffer)[:0]
+		for i := part.from; i < part.to; i++ {
+			text = appendRow(text, row, i)
+		}
+		*buffer = text
+		return buffer, *row.fault
+	})
+	for text, err := range texts {
+		if err == nil {
+			err = write(*text)
+		}
+		if err != nil {
+			return err
+		}
+		buffers.Put(text)
+	}
+	return nil
+}
+
+func (p Printer) write(text []byte) error {
+	_, err := p.Out.Write(text)
+	return err
+}
+
+func (p Printer) writeJSON(ctx context.Context, s *schema.Schema, rows batches) error {
+	if p.Format == JSONL {
+		return p.render(ctx, s, rows, func(dst []byte, row *cells, i int) []byte {
+			return append(row.appendObject(dst, i), '\n')
+		}, p.write)
+	}
+	opened := false
+	err := p.render(ctx, s, rows, func(dst []byte, row *cells, i int) []byte {
+		return row.appendObject(append(dst, ",\n  "...), i)
+	}, func(text []byte) error {
+		if !opened {
+			text[0], opened = '[', true
+		}
+		return p.write(text)
+	})
+	switch {
+	case err != nil:
+	case opened:
+		_, err = io.WriteString(p.Out, "\n]\n")
+	default:
+		_, err = io.WriteString(p.Out, "[]\n")
+	}
+	return err
+}
+
+func (p Printer) writeCSV(ctx context.Context, s *schema.Schema, rows batches) error {
+	var header []byte
+	for _, f := range s.Fields() {
+		start := len(header)
+		// A reader would take these for stray space, or for another delimiter.
+		doubtful := strings.TrimSpace(f.Name) != f.Name || strings.ContainsAny(f.Name, ";|\t\ufeff")
+		header = append(quoteCSV(append(header, f.Name...), start, doubtful), ',')
+	}
+	header = closeWith(header, '\n')
+	// The header waits for the first rows, so that a scan that fails at once prints nothing.
+	err := p.render(ctx, s, rows, appendCSVRow, func(text []byte) error {
+		if header != nil {
+			text, header = append(header, text...), nil
+		}
+		return p.write(text)
+	})
+	if err != nil || header == nil {
+		return err
+	}
+	return p.write(header)
+}
+
+// appendCSVRow leaves a null empty, and quotes an empty string.
+func appendCSVRow(dst []byte, row *cells, i int) []byte {
+	for _, c := range row.children {
+		start, present := len(dst), false
+		dst, present = c.appendText(dst, i)
+		if present && (c.kind == schema.KindString || c.values == nil || len(dst) == start) {
+			dst = quoteCSV(dst, start, len(dst) == start)
+		}
+		dst = append(dst, ',')
+	}
+	return closeWith(dst, '\n')
+}
+
+// quoteCSV puts the field dst[start:] in quotes if it needs them, or always.
+func quoteCSV(dst []byte, start int, always bool) []byte {
+	needed := always
+	for _, c := range dst[start:] {
+		if c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r') {
+			needed = true
+			break
+		}
+	}
+	if !needed {
+		return dst
+	}
+	escaped := bytes.ReplaceAll(dst[start:], []byte(`"`), []byte(`""`))
+	return append(append(append(dst[:start], '"'), escaped...), '"')
+}
