@@ -1,0 +1,166 @@
+package ingest
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// builder gathers one chunk's values of a field, nested or not. A whole row is a
+// struct. After an error it is not used again.
+type builder struct {
+	field  schema.Field
+	kind   schema.Kind
+	length int
+
+	// A primitive has these.
+	leaf  *column.Builder
+	parse func(dst []byte, text string) ([]byte, error)
+	value []byte
+
+	// A struct, list or map has these.
+	children  []*builder
+	nulls     []int
+	offsets   []int32
+	positions map[string]int // of a struct's children by name, or of the keys of the map being read
+	json      *jsonReader    // for values that are JSON inside other text
+}
+
+func newRowBuilder(s *schema.Schema, zone *time.Location, rows int) *builder {
+	return newBuilder(schema.Field{Type: &schema.StructType{FieldList: s.Fields()}}, zone, rows)
+}
+
+func newBuilder(f schema.Field, zone *time.Location, capacity int) *builder {
+	b := &builder{field: f, kind: schema.KindOf(f.Type)}
+	children := schema.Children(f.Type)
+	if children == nil {
+		b.leaf = column.NewBuilder(schema.ArrowType(f.Type), capacity)
+		b.parse = schema.TextParser(f.Type, zone)
+	} else {
+		b.offsets, b.positions = []int32{0}, map[string]int{}
+	}
+	for _, child := range children {
+		b.children = append(b.children, newBuilder(child, zone, capacity))
+	}
+	return b
+}
+
+// chunkRows returns the most rows of s that one chunk should hold.
+func chunkRows(s *schema.Schema) int { return max(1, chunkCells/countFields(s.Fields())) }
+
+func countFields(fields []schema.Field) int {
+	n := len(fields)
+	for _, f := range fields {
+		n += countFields(schema.Children(f.Type))
+	}
+	return n
+}
+
+func (b *builder) appendText(text string) (err error) {
+	if b.value, err = b.parse(b.value[:0], text); err != nil {
+		return err
+	}
+	b.leaf.Append(b.value)
+	b.length++
+	return nil
+}
+
+func (b *builder) appendNull() error {
+	if b.field.Required {
+		return errRequired
+	}
+	b.pad()
+	return nil
+}
+
+// pad adds a null even to a required field, as Arrow needs below a null struct.
+func (b *builder) pad() {
+	if b.leaf != nil {
+		b.leaf.Append(nil)
+		b.length++
+		return
+	}
+	b.nulls = append(b.nulls, b.length)
+	if b.kind != schema.KindStruct {
+		b.endList()
+		return
+	}
+	for _, child := range b.children {
+		child.pad()
+	}
+	b.length++
+}
+
+// member returns the child of a struct that a file calls name.
+func (b *builder) member(name []byte) (*builder, error) {
+	position, ok := b.positions[string(name)]
+	if !ok {
+		members := iceberg.NewSchema(0, schema.Children(b.field.Type)...)
+		c, err := schema.FindPath(members, []string{string(name)})
+		if err != nil {
+			return nil, fmt.Errorf("the table has %w", err)
+		}
+		position = c.Path[0]
+		b.positions[string(name)] = position
+	}
+	return b.children[position], nil
+}
+
+// endStruct ends a struct, whose members that were not given are null.
+func (b *builder) endStruct() error {
+	b.length++
+	for _, child := range b.children {
+		if child.length < b.length {
+			if err := child.appendNull(); err != nil {
+				return inColumn(child.field.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// endList ends a list or a map.
+func (b *builder) endList() {
+	b.length++
+	b.offsets = append(b.offsets, int32(b.children[0].length))
+}
+
+func (b *builder) finish() arrow.Array {
+	if b.leaf != nil {
+		return b.leaf.Finish()
+	}
+	valid := make([]byte, bitutil.BytesForBits(int64(b.length)))
+	bitutil.SetBitsTo(valid, 0, int64(b.length), true)
+	for _, i := range b.nulls {
+		bitutil.ClearBit(valid, i)
+	}
+	dataType, buffers, children := schema.ArrowType(b.field.Type), [][]byte{valid}, b.finishChildren()
+	if b.kind != schema.KindStruct {
+		buffers = append(buffers, arrow.GetBytes(b.offsets))
+	}
+	if mapType, ok := dataType.(*arrow.MapType); ok {
+		children = []arrow.Array{column.New(mapType.Elem(), children[0].Len(), 0, [][]byte{nil}, children...)}
+	}
+	return column.New(dataType, b.length, len(b.nulls), buffers, children...)
+}
+
+func (b *builder) finishChildren() []arrow.Array {
+	arrays := make([]arrow.Array, len(b.children))
+	for i, child := range b.children {
+		arrays[i] = child.finish()
+	}
+	return arrays
+}
+
+// batch finishes a builder of rows.
+func (b *builder) batch() arrow.RecordBatch {
+	fields := schema.ArrowType(b.field.Type).(*arrow.StructType).Fields()
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), b.finishChildren(), int64(b.length))
+}

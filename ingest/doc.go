@@ -1,0 +1,17 @@
+// Package ingest reads Parquet, CSV, TSV and JSON files, gzipped or not, as rows
+// for a table.
+//
+//	files := ingest.New([]string{"monday.csv", "tuesday.csv.gz"}, ingest.Options{})
+//	defer files.Close()
+//
+//	commit, err := orders.Append(ctx, files.Rows)
+//
+// [Input.Rows] matches the files' columns to the table's by name. A value must fit
+// its column exactly; one that does not ends the load with an [*Error] that gives
+// its place. For a table that does not exist yet, [Input.Schema] reads every row
+// and picks the narrowest types that lose nothing.
+//
+// Text is cut into chunks of whole records, which are parsed on every core, so
+// memory does not grow with the input. [MaxRecordBytes], [MaxColumns] and
+// [schema.MaxDepth] bound what one record may hold.
+package ingest

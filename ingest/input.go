@@ -1,0 +1,111 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// Options says how to read files. The zero value suits files on the local disk
+// whose names end in their format.
+type Options struct {
+	// Format overrides what the files' names say.
+	Format Format
+	// Delimiter overrides the comma of CSV and the tab of TSV.
+	Delimiter byte
+	// Store opens locations; nil means one with no properties.
+	Store storage.Store
+	// Stdin is what the location "-" reads.
+	Stdin io.Reader
+	// OnProgress is told how many of a file's bytes have been read. The size of
+	// a pipe is -1. It may be called from several goroutines.
+	OnProgress func(file string, done, size int64)
+}
+
+// Input is a list of files to be read as one stream of rows. It is not safe for
+// concurrent use.
+type Input struct {
+	sources []*source
+}
+
+// New returns the files at locations, which are opened when they are read.
+func New(locations []string, o Options) *Input {
+	if o.Store == nil {
+		o.Store = storage.New(nil)
+	}
+	in := &Input{}
+	for _, location := range locations {
+		in.sources = append(in.sources, &source{location: location, options: o})
+	}
+	return in
+}
+
+// Rows yields the files' rows in order, as batches in s. A timestamptz without an
+// offset is read in zone. The method value is a table.Source.
+func (in *Input) Rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for _, src := range in.sources {
+			more := true
+			err := src.read(ctx, false, func(f file) error {
+				for batch, err := range f.rows(ctx, s, zone) {
+					if err != nil {
+						return err
+					}
+					if more = batch.NumRows() == 0 || yield(batch, nil); !more {
+						break
+					}
+				}
+				return nil
+			})
+			if !more {
+				return
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+	}
+}
+
+// Schema returns a schema that holds every column of every file without loss.
+// It reads all the rows of text files, and keeps a pipe's in a temporary file so
+// that [Input.Rows] can read them again.
+func (in *Input) Schema(ctx context.Context) (*schema.Schema, error) {
+	var all shape
+	for _, src := range in.sources {
+		err := src.read(ctx, true, func(f file) error {
+			found, err := f.infer(ctx)
+			if err != nil {
+				return err
+			}
+			return all.merge(found)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all.schema()
+}
+
+// Close removes the temporary copies of pipes.
+func (in *Input) Close() error {
+	var errs []error
+	for _, src := range in.sources {
+		errs = append(errs, src.removeCopy())
+	}
+	return errors.Join(errs...)
+}
+
+// file is an open file of one format. Only one of its methods is called.
+type file interface {
+	rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error]
+	infer(ctx context.Context) (*shape, error)
+}

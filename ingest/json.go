@@ -1,0 +1,196 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/schema"
+)
+
+// jsonFile is one array of objects, or objects one after another.
+type jsonFile struct {
+	text *bufio.Reader
+}
+
+// jsonChunk is a chunk that ends with an object's closing brace, or with the file.
+type jsonChunk struct {
+	chunk
+	inArray bool
+}
+
+func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+	most := chunkRows(s)
+	return parallel.Map(ctx, f.chunks(most), func(c jsonChunk) (arrow.RecordBatch, error) {
+		row := newRowBuilder(s, zone, min(most, bytes.Count(c.data, []byte{'{'})))
+		if err := c.eachObject(row.appendJSON); err != nil {
+			return nil, err
+		}
+		return row.batch(), nil
+	})
+}
+
+func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
+	return mergeAll(parallel.Map(ctx, f.chunks(chunkCells), func(c jsonChunk) (*shape, error) {
+		found, guess := &shape{}, newGuesser()
+		return found, c.eachObject(func(r *jsonReader) error { return guess.observeJSON(found, r, 0) })
+	}))
+}
+
+func (f *jsonFile) chunks(mostRows int) iter.Seq2[jsonChunk, error] {
+	return func(yield func(jsonChunk, error) bool) {
+		inArray := false
+		for c, err := range chunks(f.text, 0, func(data []byte) int { return cutJSON(data, mostRows) }) {
+			if c.offset == 0 {
+				inArray = bytes.HasPrefix(bytes.TrimSpace(c.data), []byte{'['})
+			}
+			if !yield(jsonChunk{c, inArray}, err) {
+				return
+			}
+		}
+	}
+}
+
+// cutJSON returns where the last whole object of data ends, or else object number
+// most. It only counts braces; the parser finds what is malformed.
+func cutJSON(data []byte, most int) int {
+	end, depth := 0, 0
+	for i := 0; i < len(data) && most > 0; i++ {
+		switch data[i] {
+		case '"':
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth <= 0 {
+				end, depth, most = i+1, 0, most-1
+			}
+		}
+	}
+	return end
+}
+
+// eachObject has visit read each object of the chunk.
+func (c jsonChunk) eachObject(visit func(*jsonReader) error) error {
+	// A piece of an array is made an array of its own, so that the decoder checks
+	// its commas. A later piece starts with a comma, so needs an element before it.
+	text, added := c.data, 0
+	if c.inArray {
+		var opener, closer []byte
+		if c.offset > 0 {
+			opener = []byte("[0")
+		}
+		if !c.last {
+			closer = []byte("]")
+		}
+		text, added = bytes.Join([][]byte{opener, text, closer}, nil), len(opener)
+	}
+	r := newJSONReader(text)
+	err := c.visitObjects(r, visit)
+	if err == nil {
+		return nil
+	}
+	position := int(r.InputOffset())
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		position, err = int(syntax.ByteOffset), fmt.Errorf("it is not valid JSON: %w", syntax.Err)
+	}
+	e := placed(err)
+	if e.Line = c.lineAt(position - added); c.inArray {
+		e.Byte = c.offset + int64(position-added) + 1
+	}
+	return e
+}
+
+func (c jsonChunk) visitObjects(r *jsonReader, visit func(*jsonReader) error) error {
+	if c.inArray {
+		r.skipToken()
+		if c.offset > 0 {
+			r.skipToken()
+		}
+	}
+	for r.PeekKind() == '{' {
+		if err := visit(r); err != nil {
+			return err
+		}
+	}
+	if c.inArray && r.PeekKind() == ']' {
+		r.skipToken()
+		return r.end()
+	}
+	switch value, err := r.ReadValue(); {
+	case err == nil:
+		return fmt.Errorf("a row must be a JSON object, not %.60s", value)
+	case errors.Is(err, io.EOF):
+		return nil
+	default:
+		return err
+	}
+}
+
+// jsonReader reads JSON without allocating for each value.
+type jsonReader struct {
+	jsontext.Decoder
+	unquoted []byte
+}
+
+func newJSONReader(text []byte) *jsonReader {
+	r := &jsonReader{}
+	r.reset(text)
+	return r
+}
+
+func (r *jsonReader) reset(text []byte) {
+	// Builders find repeated names themselves, and more cheaply.
+	r.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+}
+
+// skipToken passes a token that is known to be there.
+func (r *jsonReader) skipToken() { _, _ = r.ReadToken() }
+
+// text reads a string's contents, or any other value as it is written. The bytes
+// last until the next read.
+func (r *jsonReader) text() ([]byte, error) {
+	value, err := r.ReadValue()
+	switch {
+	case err != nil || value[0] != '"':
+		return value, err
+	case bytes.IndexByte(value, '\\') < 0:
+		return value[1 : len(value)-1], nil
+	}
+	r.unquoted, err = jsontext.AppendUnquote(r.unquoted[:0], value)
+	return r.unquoted, err
+}
+
+// each passes the opening of an object or array, has read take every member or
+// element, and passes the closing.
+func (r *jsonReader) each(read func() error) error {
+	r.skipToken()
+	for next := r.PeekKind(); next != '}' && next != ']'; next = r.PeekKind() {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err := r.ReadToken()
+	return err
+}
+
+// end reports anything that follows a complete value.
+func (r *jsonReader) end() error {
+	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("more text follows the end of the JSON value")
+	}
+	return nil
+}

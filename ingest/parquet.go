@@ -1,0 +1,66 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
+)
+
+type parquetFile struct {
+	file storage.File
+}
+
+// parquetLabel stands for the file in the reader's errors, which [Error] names.
+const parquetLabel = "Parquet"
+
+func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		_, batches, err := rowio.ReadParquet(ctx, f.file, parquetLabel)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		var earlierRows int64
+		for batch, err := range batches {
+			if err == nil {
+				batch, err = schema.Conform(batch, s, zone)
+			}
+			if misfit, ok := errors.AsType[*schema.ValueError](err); ok {
+				misfit.Row += earlierRows
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			earlierRows += batch.NumRows()
+			more := yield(batch, nil)
+			batch.Release()
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+func (f *parquetFile) infer(ctx context.Context) (*shape, error) {
+	s, _, err := rowio.ReadParquet(ctx, f.file, parquetLabel)
+	if err != nil {
+		return nil, err
+	}
+	found := &shape{seen: sawObject}
+	for _, field := range s.Fields() {
+		member, err := found.member([]byte(field.Name))
+		if err != nil {
+			return nil, err
+		}
+		member.declared, member.required = field.Type, field.Required
+	}
+	return found, nil
+}
