@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/ingest"
+)
+
+// The exit statuses, on which scripts rely.
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitConflict = 4
+	exitUnknown  = 5
+	exitSkipped  = 99
+)
+
+// errSkipped ends a command that --skip-if-empty left with nothing to do.
+var errSkipped = errors.New("the input has no rows; nothing was done")
+
+// usageError is a fault in the command line that only a command's action can see.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitStatus says how a command ended, if badly, and returns the status for it.
+func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int {
+	status := statusOf(err)
+	switch {
+	case status == exitDone:
+	case !a.started || status == exitUsage:
+		// cobra's suggestions take several lines.
+		note("lakectl: %s", strings.Join(strings.Fields(err.Error()), " "))
+		note("%s", cmp.Or(hintFor(err), "Run '"+cmd.CommandPath()+" --help' for usage."))
+		return exitUsage
+	case status == exitSkipped:
+		note("lakectl: %v", errSkipped)
+	case status == exitFailed && ctx.Err() != nil:
+		note("lakectl: interrupted; nothing was changed")
+	default:
+		note("lakectl: %v", err)
+		if hint := hintFor(err); hint != "" {
+			note("%s", hint)
+		}
+	}
+	return status
+}
+
+func statusOf(err error) int {
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil, errors.Is(err, errReaderLeft):
+		return exitDone
+	case errors.Is(err, catalog.ErrUnknown):
+		return exitUnknown
+	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced):
+		return exitConflict
+	case errors.Is(err, errSkipped):
+		return exitSkipped
+	case misused, errors.Is(err, ingest.ErrFormat), errors.Is(err, catalog.ErrName):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// hintFor gives the way out in terms of flags and commands, which the library
+// does not know.
+func hintFor(err error) string {
+	switch {
+	case errors.Is(err, catalog.ErrUnknown):
+		return "Look at 'lakectl history' before you run this again: the commit may have been made."
+	case errors.Is(err, catalog.ErrNoCatalog):
+		return "Name another with --warehouse or --uri, or start one with 'lakectl create' or 'lakectl append --create'."
+	case errors.Is(err, catalog.ErrNoTable):
+		return "'lakectl list' shows the tables; 'lakectl create' and 'lakectl append --create' make one."
+	case errors.Is(err, ingest.ErrFormat):
+		return "Name it with --format parquet, csv, tsv, json or jsonl."
+	case errors.Is(err, ingest.ErrDelimiter):
+		return "Name it with --delimiter."
+	case errors.Is(err, ingest.ErrEmpty):
+		return "Give the columns with --schema."
+	}
+	return ""
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/term"
+
+	"github.com/lakekit/lakekit/internal/output"
+)
+
+// errReaderLeft is a write to standard output after its reader, such as head, has
+// had enough. A broken connection to a catalog is EPIPE too, and no success.
+var errReaderLeft = errors.New("standard output was closed")
+
+type stdout struct{}
+
+func (stdout) Write(p []byte) (int, error) {
+	n, err := os.Stdout.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		err = errReaderLeft
+	}
+	return n, err
+}
+
+func (a *app) printer(zone *time.Location) output.Printer {
+	return output.Printer{Out: stdout{}, Format: a.format.Format, Zone: zone}
+}
+
+// forPeople reports whether results are to be read rather than parsed.
+func (a *app) forPeople() bool { return a.format.Format == output.Table }
+
+// report prints what a command changed: in a sentence for people, or else as a
+// record. The change stands even if it cannot be printed, so that is no failure.
+func report[T any](ctx context.Context, a *app, record T, sentence string, args ...any) {
+	a.progress.end()
+	if a.absentCatalog != "" && exists(a.absentCatalog) {
+		note("Started a new catalog in %s", a.absentCatalog)
+	}
+	var err error
+	if a.forPeople() {
+		_, err = fmt.Fprintln(stdout{}, safeLine(sentence, args...))
+	} else {
+		err = output.Record(context.WithoutCancel(ctx), a.printer(nil), record)
+	}
+	if err != nil && !errors.Is(err, errReaderLeft) {
+		note("lakectl: done, but the result could not be printed: %v", err)
+	}
+}
+
+// note writes a line to standard error.
+func note(format string, args ...any) { fmt.Fprintln(os.Stderr, safeLine(format, args...)) }
+
+func safeLine(format string, args ...any) string {
+	return output.Printable(redact(fmt.Sprintf(format, args...)))
+}
+
+const (
+	redacted = "xxxxx"
+	// secretWords are the parts of a name that mark its value as a secret.
+	secretWords = `(?i:password|secret|token|credential|access-key|account\.key|connection-string)`
+)
+
+// redact hides the secrets in any URI or setting that a message repeats.
+func redact(text string) string {
+	text = regexp.MustCompile(`(://[^:/@\s]*:)\S*@`).ReplaceAllString(text, "${1}"+redacted+"@")
+	return regexp.MustCompile(`(`+secretWords+`[\w.-]*=)[^&\s"]+`).ReplaceAllString(text, "${1}"+redacted)
+}
+
+// redactProperties returns a copy of properties that is fit to print.
+func redactProperties(properties map[string]string) map[string]string {
+	secret := regexp.MustCompile(secretWords)
+	safe := make(map[string]string, len(properties))
+	for key, value := range properties {
+		if safe[key] = redact(value); secret.MatchString(key) {
+			safe[key] = redacted
+		}
+	}
+	return safe
+}
+
+// counted returns "1 row" or "3,000 rows".
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+// snapshotText returns an ID as a string, since JSON readers round numbers so large.
+func snapshotText(id *int64) *string {
+	if id == nil {
+		return nil
+	}
+	return new(strconv.FormatInt(*id, 10))
+}
+
+// when returns text, or nothing, for [joinPresent].
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func joinPresent(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+// pairs returns each K=V in order.
+func pairs(m map[string]string) []string {
+	var list []string
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		list = append(list, key+"="+m[key])
+	}
+	return list
+}
+
+// summary is lines of a label and its text, for people.
+type summary struct{ strings.Builder }
+
+// add leaves out a line that has no text.
+func (s *summary) add(label, format string, args ...any) {
+	if text := safeLine(format, args...); text != "" {
+		fmt.Fprintf(s, "%-12s%s\n", label, text)
+	}
+}
+
+func (s *summary) print() error {
+	_, err := io.WriteString(stdout{}, s.String())
+	return err
+}
+
+// momentLayout keeps the milliseconds and the offset, so that --at takes a time
+// as it was printed and finds the same snapshot.
+const momentLayout = "2006-01-02 15:04:05.000Z07:00"
+
+func byteSize(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

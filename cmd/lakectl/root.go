@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/output"
+)
+
+// app is what the commands of one run share.
+type app struct {
+	// flags holds the settings that were given on the command line.
+	flags  settings
+	format formatFlag
+	zone   zoneFlag
+
+	catalog catalog.Catalog // nil until it is needed
+	// absentCatalog is the catalog's file, if that did not exist when it was opened.
+	absentCatalog string
+
+	progress progress
+	// started is set once the command line has been accepted; an error before
+	// then is one of usage.
+	started bool
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lakectl",
+		Short: "Create, load and read Apache Iceberg tables",
+		Long: `Create, load and read Apache Iceberg tables.
+
+With no settings, tables live in ./warehouse, with a SQLite catalog inside it.
+Flags beat LAKEKIT_WAREHOUSE, LAKEKIT_URI and LAKEKIT_CATALOG, which beat the
+catalog's entry in .pyiceberg.yaml.
+
+Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
+5 outcome unknown, 99 nothing to do (with --skip-if-empty).`,
+		Example: `  lakectl append sales.orders orders.csv --create --partition 'day(ordered_at)'
+  lakectl scan sales.orders --where "city = 'Oslo'" --limit 10
+  lakectl time-travel sales.orders --at '2h ago' --count`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	a.format.Format = output.Table
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.flags.warehouse, "warehouse", "", "keep new tables under `LOCATION` (default ./warehouse)")
+	flags.StringVar(&a.flags.uri, "uri", "", "the catalog's `URI`: sqlite:///FILE or postgres://HOST/DATABASE")
+	flags.StringVar(&a.flags.name, "catalog", "", "the catalog's `NAME`, also in .pyiceberg.yaml (default \"default\")")
+	flags.VarP(&a.format, "output", "o", "table, json, jsonl or csv; for rows also parquet or arrow")
+	flags.Var(&a.zone, "timezone", "as in Europe/Oslo (default: the table's lakekit.timezone, or UTC)")
+	completeFlag(root, "output", outputFormats()...)
+
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Rows:", a.appendCommand(), a.scanCommand(), a.timeTravelCommand())
+	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(),
+		a.historyCommand(), a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// printsRows is the annotation of commands that can write the binary formats.
+const printsRows = "prints rows"
+
+// run makes a command's action into cobra's.
+func (a *app) run(action func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if a.format.IsBinary() && cmd.Annotations[printsRows] == "" {
+			return errOnlyRows(a.format.Format)
+		}
+		a.started = true
+		return action(cmd.Context(), args)
+	}
+}
+
+func (a *app) close() {
+	a.progress.end()
+	if a.catalog != nil {
+		_ = a.catalog.Close() // every commit is durable by now
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

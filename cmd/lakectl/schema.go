@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
+)
+
+func (a *app) schemaCommand() *cobra.Command {
+	var at textFlag
+	cmd := &cobra.Command{
+		Use:   "schema TABLE",
+		Short: "Show a table's fields with their IDs",
+		Example: `  lakectl schema sales.orders
+  lakectl schema sales.orders --at 2026-07-25 -o json`,
+		Args:              arguments,
+		ValidArgsFunction: a.completeTableOrFile,
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			t, err := a.openToRead(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			s := t.meta.Schema()
+			if at != "" {
+				if s, err = t.Scan(table.At(string(at))).Schema(ctx); err != nil {
+					return err
+				}
+			}
+			return a.printFields(ctx, listFields(s, "", s.Fields()))
+		}),
+	}
+	cmd.Flags().Var(&at, "at", "show the schema as of `WHEN`")
+	return cmd
+}
+
+type listedField struct {
+	ID       int64  `iceberg:"id"`
+	Name     string `iceberg:"name"`
+	Type     string `iceberg:"type"`
+	Required bool   `iceberg:"required"`
+	Key      bool   `iceberg:"key"`
+	Comment  string `iceberg:"comment"`
+}
+
+// listFields returns fields, each followed by those nested in it.
+func listFields(s *schema.Schema, prefix string, fields []schema.Field) []listedField {
+	var listed []listedField
+	for _, f := range fields {
+		typeName, children := schema.FormatType(f.Type), schema.Children(f.Type)
+		if children != nil {
+			typeName = f.Type.Type()
+		}
+		listed = append(listed, listedField{
+			ID: int64(f.ID), Name: prefix + f.Name, Type: typeName,
+			Required: f.Required, Key: slices.Contains(s.IdentifierFieldIDs, f.ID), Comment: f.Doc,
+		})
+		listed = append(listed, listFields(s, prefix+f.Name+".", children)...)
+	}
+	return listed
+}
+
+func (a *app) printFields(ctx context.Context, fields []listedField) error {
+	if !a.forPeople() {
+		return output.Records(ctx, a.printer(nil), fields)
+	}
+	type line struct {
+		ID    int64  `iceberg:"id"`
+		Name  string `iceberg:"column"`
+		Type  string `iceberg:"type"`
+		Notes string `iceberg:"notes"`
+	}
+	lines := make([]line, len(fields))
+	for i, f := range fields {
+		lines[i] = line{f.ID, f.Name, f.Type, joinPresent(when(f.Key, "key"), when(f.Required, "not null"), f.Comment)}
+	}
+	return output.Records(ctx, a.printer(nil), lines)
+}
