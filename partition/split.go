@@ -122,8 +122,10 @@ func numberRows(numbers []int32, columns []*sourceColumn) (count int32, err erro
 // gather returns the rows that have each number.
 func gather(numbers []int32, count int32) []Group {
 	next := make([]int32, count)
-	for _, number := range numbers {
-		next[number]++
+	for row := 0; row < len(numbers); {
+		end := endOfRun(numbers, row)
+		next[numbers[row]] += int32(end - row)
+		row = end
 	}
 	if int(next[numbers[0]]) == len(numbers) {
 		return []Group{{}}
@@ -136,11 +138,23 @@ func gather(numbers []int32, count int32) []Group {
 		}
 		next[number], start = start, start+size
 	}
-	for row, number := range numbers {
-		rows[next[number]] = int32(row)
-		next[number]++
+	for row := 0; row < len(numbers); {
+		number := numbers[row]
+		at := next[number]
+		for ; row < len(numbers) && numbers[row] == number; row, at = row+1, at+1 {
+			rows[at] = int32(row)
+		}
+		next[number] = at
 	}
 	return groups
+}
+
+func endOfRun(numbers []int32, start int) int {
+	end := start + 1
+	for end < len(numbers) && numbers[end] == numbers[start] {
+		end++
+	}
+	return end
 }
 
 // sourceColumn is the state of one field during one split. Number 0 is null.

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -135,25 +134,36 @@ func (fn *function) identity(k schema.Kind) {
 }
 
 func (fn *function) bucket(k schema.Kind, buckets uint32) {
-	bucketOf := func(data []byte) int64 { return int64(murmur3.Sum32(data) & math.MaxInt32 % buckets) }
 	if !k.IsInteger() {
 		fn.single = func(scratch []byte, v schema.Value) (schema.Value, bool) {
 			if k == schema.KindDecimal {
 				v = column.AppendDecimal(scratch, v.Decimal()) // the hash is of the shortest form
 			}
-			return schema.AppendInt(scratch, schema.KindInt, bucketOf(v)), true
+			return schema.AppendInt(scratch, schema.KindInt, bucketOf(murmur3.Sum32(v), buckets)), true
 		}
 		return
 	}
 	fn.whole = func(values []int64) bool {
 		toMicros(k, values)
-		var data [8]byte
 		for i, v := range values {
-			binary.LittleEndian.PutUint64(data[:], uint64(v))
-			values[i] = bucketOf(data[:])
+			values[i] = bucketOf(finishHash(mixWord(mixWord(0, uint32(v)), uint32(v>>32))^8), buckets)
 		}
 		return true
 	}
+}
+
+func bucketOf(hash, buckets uint32) int64 { return int64(hash & math.MaxInt32 % buckets) }
+
+// mixWord and finishHash are the two steps of 32-bit Murmur3. Inlined for the
+// eight bytes of an integer, they are much quicker than the general call.
+func mixWord(hash, word uint32) uint32 {
+	return bits.RotateLeft32(hash^bits.RotateLeft32(word*0xcc9e2d51, 15)*0x1b873593, 13)*5 + 0xe6546b64
+}
+
+func finishHash(hash uint32) uint32 {
+	hash = (hash ^ hash>>16) * 0x85ebca6b
+	hash = (hash ^ hash>>13) * 0xc2b2ae35
+	return hash ^ hash>>16
 }
 
 func (fn *function) truncate(k schema.Kind, width int) {
@@ -241,13 +251,15 @@ func toDays(k schema.Kind, values []int64) {
 
 func toMonths(k schema.Kind, values []int64) {
 	toDays(k, values)
-	var lastDay, months int64
+	// Rows fall on few days, so remember them. The zeros are right too: day 0 is in month 0.
+	var known [512]struct{ day, month int32 }
 	for i, day := range values {
-		if day != lastDay {
+		entry := &known[uint64(day)%uint64(len(known))]
+		if entry.day != int32(day) {
 			year, month, _ := time.Unix(day*secondsPerDay, 0).UTC().Date()
-			lastDay, months = day, int64(year-epochYear)*12+int64(month-time.January)
+			entry.day, entry.month = int32(day), int32(year-epochYear)*12+int32(month-time.January)
 		}
-		values[i] = months
+		values[i] = int64(entry.month)
 	}
 }
 
