@@ -34,7 +34,7 @@ func Conform(b arrow.RecordBatch, s *Schema, zone *time.Location) (arrow.RecordB
 // through the Arrow form of Go fields, for structs in both directions.
 //
 // Its methods return arrays that the caller releases. They are null wherever the
-// validity that was passed says so, and their lists hold nothing under a null.
+// validity that was passed says so, and list arrays lose what lay under a null.
 type conformer struct {
 	zone *time.Location
 	// decoding is set when a table's rows are going to Go fields: spare columns

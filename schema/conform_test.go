@@ -55,7 +55,7 @@ func dictOf(values arrow.DataType) arrow.DataType {
 func jsonArray(t *testing.T, of arrow.DataType, cells string) arrow.Array {
 	t.Helper()
 	mem := memory.NewCheckedAllocator(memory.DefaultAllocator)
-	arr, _, err := array.FromJSON(mem, of, strings.NewReader(cells), array.WithUseNumber())
+	arr, _, err := array.FromJSON(mem, of, strings.NewReader(cells))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -63,7 +63,7 @@ func (b binder) bind(t reflect.Type, to target) (codec, error) {
 	case t.Kind() == reflect.Pointer:
 		return orNull(c, pointerHolder(inner)), nil
 	case nullable:
-		return orNull(c, flagHolder(t.Field(1).Offset)), nil
+		return orNull(c, flagHolder(sqlNullIn(t).Field(1).Offset)), nil
 	case canBeNil(t) && !to.Required: // in a required column, nil is just empty
 		return orNull(c, nilHolder()), nil
 	}
@@ -114,8 +114,8 @@ func (b binder) bindStruct(t reflect.Type, to target) (codec, error) {
 	if err != nil {
 		return codec{}, err
 	}
-	for i := len(members) - 1; i >= 0; i-- {
-		if positions[i] < 0 {
+	for i, position := range slices.Backward(positions) {
+		if position < 0 {
 			members, positions = slices.Delete(members, i, i+1), slices.Delete(positions, i, i+1)
 		}
 	}

@@ -142,17 +142,28 @@ type textual interface {
 
 func hasText(t reflect.Type) bool { return reflect.PointerTo(t).Implements(reflect.TypeFor[textual]()) }
 
-// nullableOf returns what t holds if it is a pointer, or has the shape of
-// [database/sql.Null]: a value, a Valid flag, and a Value method.
+// nullableOf returns what t holds if it is a pointer or like sql.Null, and else t.
 func nullableOf(t reflect.Type) (reflect.Type, bool) {
-	switch {
-	case t.Kind() == reflect.Pointer:
+	if t.Kind() == reflect.Pointer {
 		return t.Elem(), true
-	case t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" &&
-		t.Field(1).Type.Kind() == reflect.Bool && t.Implements(reflect.TypeFor[driver.Valuer]()):
-		return t.Field(0).Type, true
+	}
+	if null := sqlNullIn(t); null != nil {
+		return null.Field(0).Type, true
 	}
 	return t, false
+}
+
+// sqlNullIn returns the struct that t is or merely wraps if it has the shape of
+// [database/sql.Null]: a value, a Valid flag, and a Value method.
+func sqlNullIn(t reflect.Type) reflect.Type {
+	switch {
+	case t.Kind() != reflect.Struct || !t.Implements(reflect.TypeFor[driver.Valuer]()):
+	case t.NumField() == 1 && t.Field(0).Anonymous:
+		return sqlNullIn(t.Field(0).Type)
+	case t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool:
+		return t
+	}
+	return nil
 }
 
 func canBeNil(t reflect.Type) bool { return t.Kind() == reflect.Slice || t.Kind() == reflect.Map }

@@ -25,7 +25,7 @@ import (
 // Pointers, slices, maps and types like sql.Null are optional, and the rest
 // required, unless the tag says "required" or "optional". A type in the tag is
 // that of the field, or of the elements or map values in it. The fields of an
-// embedded struct count as T's own. docs/types.md has the whole mapping.
+// embedded struct count as T's own.
 func Of[T any]() (*Schema, error) {
 	t, err := rowType[T]()
 	if err != nil {

@@ -48,7 +48,7 @@ type (
 		Digest   [2]byte
 		Blob     []byte
 		HTTPHost netip.Addr
-		Note     sql.NullString
+		Note     struct{ sql.NullString }
 		Count    sql.Null[uint8]
 		Home     *point
 		Vector   [2]float32
@@ -92,9 +92,9 @@ func TestEveryGoTypeIsStoredAndComesBack(t *testing.T) {
 	at := time.Date(1969, 12, 31, 23, 30, 0, 1000, time.UTC)
 	day, zero := at.Truncate(24*time.Hour), time.Time{}
 	rows := []everything{{
-		OrderID: math.MinInt64, audit: audit{CreatedBy: "é"}, OK: true, Level: -3, Hash: math.MaxUint64, Price: schema.NewDecimal(-150, 2),
+		OrderID: math.MinInt64, audit: audit{CreatedBy: "é", secret: 1}, OK: true, Level: -3, Hash: math.MaxUint64, Price: schema.NewDecimal(-150, 2),
 		At: at, Wall: at, Days: []time.Time{day}, Opens: 90 * time.Minute, Took: 48 * time.Hour, UserIDs: []uuid.UUID{uuid.Max},
-		Digest: [2]byte{1, 2}, Blob: []byte{}, HTTPHost: netip.MustParseAddr("::1"), Note: sql.NullString{Valid: true},
+		Digest: [2]byte{1, 2}, Blob: []byte{}, HTTPHost: netip.MustParseAddr("::1"), Note: struct{ sql.NullString }{sql.NullString{Valid: true}},
 		Count: sql.Null[uint8]{V: 255, Valid: true}, Home: &point{1.5, new(-2.0)}, Vector: [2]float32{1, 2},
 		Stock: map[string][]*int32{"b": {nil, new(int32(1))}, "a": nil, "c": {}},
 	}, {Price: schema.NewDecimal(0, 2), At: zero, Days: []time.Time{}}}
@@ -113,7 +113,7 @@ func TestEveryGoTypeIsStoredAndComesBack(t *testing.T) {
 		t.Error(diff)
 	}
 	back, err := decode[everything](s, b)
-	if diff := cmp.Diff(rows, back, cmp.AllowUnexported(everything{}, audit{}), cmpopts.EquateComparable(netip.Addr{}, schema.Decimal{})); err != nil || diff != "" {
+	if diff := cmp.Diff(rows, back, cmp.AllowUnexported(everything{}), cmpopts.IgnoreUnexported(audit{}), cmpopts.EquateComparable(netip.Addr{}, schema.Decimal{})); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }

@@ -2,6 +2,7 @@ package randrows
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -109,7 +110,7 @@ func Spec(s *schema.Schema) *rapid.Generator[*partition.Spec] {
 			}
 			// Take the first form that suits the column and the earlier fields.
 			for _, form := range rapid.Permutation(forms).Draw(t, "forms") {
-				longer := append(terms[:len(terms):len(terms)], fmt.Sprintf(form, c.Quoted))
+				longer := slices.Concat(terms, []string{fmt.Sprintf(form, c.Quoted)})
 				if parsed, err := partition.ParseSpec(strings.Join(longer, ", "), s); err == nil {
 					spec, terms = parsed, longer
 					break
