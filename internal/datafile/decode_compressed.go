@@ -54,6 +54,9 @@ func decompress(codec format.CompressionCodec, dst, src []byte) error {
 		copy(dst, src)
 		return filled(dst, len(src), nil)
 	case format.Zstd:
+		if expandStride(dst, src) {
+			return nil
+		}
 		decoder, err := zstdDecoder()
 		if err != nil {
 			return err
