@@ -92,7 +92,7 @@ func (c *chunkWriter) addPage(d leafData, rows, dictBytes int) error {
 	page := outPage{kind: format.DataPage, encoding: format.Plain, firstRow: c.rows}
 	if indexes, ok := c.index(d, &t.bounds, dictBytes); ok {
 		c.dictPages++
-		page.encoding = format.PlainDictionary
+		page.encoding = v1Dictionary
 		body, err = appendIndexes(body, indexes, c.dict.count)
 		recycle(indexes)
 	} else {

@@ -11,6 +11,9 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
+// v1Dictionary is what Java calls both a dictionary page and the v1 pages that use it.
+const v1Dictionary = format.PlainDictionary //nolint:staticcheck // Deprecated only for v2 pages.
+
 // An outPage is a page of the open row group.
 type outPage struct {
 	kind     format.PageType

@@ -137,7 +137,7 @@ func (b *Buffer) Load(r io.Reader) error {
 		d.lengths, lengths = extend(d.lengths, int(size[3]))
 		for _, part := range [...][]byte{def, rep, data, unsafecast.Slice[byte](lengths)} {
 			if _, err := io.ReadFull(r, part); err != nil {
-				if err == io.EOF { //nolint:errorlint // ReadFull returns it bare.
+				if err == io.EOF {
 					return io.ErrUnexpectedEOF
 				}
 				return err

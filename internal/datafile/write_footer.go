@@ -39,7 +39,7 @@ func (w *Writer) endGroup() error {
 		if c := &w.chunks[i]; c.dict != nil {
 			c.dict.dropTable()
 			c.pages = append(c.pages, outPage{
-				kind: format.DictionaryPage, encoding: format.PlainDictionary,
+				kind: format.DictionaryPage, encoding: v1Dictionary,
 				body: c.dict.plain, tally: tally{levels: int64(c.dict.count)}, valueSize: evenSize(len(c.dict.plain), c.dict.count),
 			})
 		}
@@ -106,10 +106,10 @@ func (c *chunkWriter) writeTo(out *output, meta *format.ColumnMetaData) (indexes
 func (c *chunkWriter) listEncodings(meta *format.ColumnMetaData) {
 	meta.Encoding = append(make([]format.Encoding, 0, 3), format.RLE)
 	if c.dictPages > 0 {
-		meta.Encoding = append(meta.Encoding, format.PlainDictionary)
+		meta.Encoding = append(meta.Encoding, v1Dictionary)
 		meta.EncodingStats = []format.PageEncodingStats{
-			{PageType: format.DictionaryPage, Encoding: format.PlainDictionary, Count: 1},
-			{PageType: format.DataPage, Encoding: format.PlainDictionary, Count: int32(c.dictPages)},
+			{PageType: format.DictionaryPage, Encoding: v1Dictionary, Count: 1},
+			{PageType: format.DataPage, Encoding: v1Dictionary, Count: int32(c.dictPages)},
 		}
 	}
 	if plain := len(c.pages) - c.dictPages; plain > 0 {

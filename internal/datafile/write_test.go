@@ -236,7 +236,7 @@ func TestEachColumnChoosesItsEncoding(t *testing.T) {
 			f := writeBatches(t, s, map[string]string{"write.parquet.dict-size-bytes": "500000"}, b)
 			f.mustHold(t, b)
 			chunk := f.chunk(t, 0)
-			if slices.Contains(chunk.Encoding, format.PlainDictionary) != c.dictionary || slices.Contains(chunk.Encoding, format.Plain) != c.plain {
+			if slices.Contains(chunk.Encoding, v1Dictionary) != c.dictionary || slices.Contains(chunk.Encoding, format.Plain) != c.plain {
 				t.Errorf("encodings are %v", chunk.Encoding)
 			}
 		})

@@ -111,7 +111,10 @@ func arrowSchema() *arrow.Schema {
 		{Name: "store_id", Type: arrow.PrimitiveTypes.Int32},
 		{Name: "qty", Type: arrow.PrimitiveTypes.Int32},
 		{Name: "amount", Type: arrow.PrimitiveTypes.Float64},
-		{Name: "status", Type: text}, {Name: "city", Type: text}, {Name: "sku", Type: text}, {Name: "note", Type: text},
+		{Name: "status", Type: text},
+		{Name: "city", Type: text},
+		{Name: "sku", Type: text},
+		{Name: "note", Type: text},
 	}
 	for i := range fields {
 		fields[i].Nullable = i >= 2
