@@ -20,7 +20,9 @@ func parsed(t *testing.T, text string) *schema.Schema {
 	return s
 }
 
-func formatted(s *schema.Schema) string { return schema.FormatType(&schema.StructType{FieldList: s.Fields()}) }
+func formatted(s *schema.Schema) string {
+	return schema.FormatType(&schema.StructType{FieldList: s.Fields()})
+}
 
 func TestParseReadsEveryForm(t *testing.T) {
 	s := parsed(t, nestedSchema)
@@ -36,16 +38,16 @@ func TestParseReadsEveryForm(t *testing.T) {
 
 func TestParseNamesTheFault(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                   "expected a name",
-		"id":                 "expected a type",
-		"id lng":             `at character 4: expected a type`,
-		"id int, id long":    `"id" appears twice`,
-		"id int at date":     `found "at"`,
-		"n decimal(40,2)":    "a precision from 1 to 38",
-		"n decimal(4,5)":     "a scale from 0 to 4",
-		`"n int`:             "never closed",
-		"n list<int":         `expected ">"`,
-		"n int not nullable": `expected "null"`,
+		"":                                      "expected a name",
+		"id":                                    "expected a type",
+		"id lng":                                `at character 4: expected a type`,
+		"id int, id long":                       `"id" appears twice`,
+		"id int at date":                        `found "at"`,
+		"n decimal(40,2)":                       "a precision from 1 to 38",
+		"n decimal(4,5)":                        "a scale from 0 to 4",
+		`"n int`:                                "never closed",
+		"n list<int":                            `expected ">"`,
+		"n int not nullable":                    `expected "null"`,
 		"n " + strings.Repeat("list<", 100_000): "limit of 32",
 	} {
 		if _, err := schema.Parse(text); err == nil || !strings.Contains(err.Error(), cause) {

@@ -171,7 +171,10 @@ func TestThousandsOfPartitionsInASmallBudget(t *testing.T) {
 	type row struct{ Key, Round int }
 	tb := newLake(t, inMemory()).create("a.t", "key long, round long", table.PartitionBy("key"), table.MemoryBudget(1<<20))
 	commit := must(tb.Append(t.Context(), table.Seq(func(yield func(row) bool) {
-		for i := 0; i < 200_000 && yield(row{i % 2000, i / 2000}); i++ {
+		for i := range 200_000 {
+			if !yield(row{i % 2000, i / 2000}) {
+				return
+			}
 		}
 	})))(t)
 	if commit.AddedRows != 200_000 || commit.AddedFiles != 2000 {

@@ -10,6 +10,7 @@ import (
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
 )
 
 type createSettings struct {
@@ -89,6 +90,9 @@ func CreateWith(ctx context.Context, cat catalog.Catalog, name string, s *schema
 }
 
 func (t *Table) createFrom(ctx context.Context, staged *catalog.Entry, rows Source) (Commit, error) {
+	if err := snapshot.CheckWritable(staged.Metadata); err != nil {
+		return Commit{}, err
+	}
 	if rows == nil {
 		return Commit{}, t.commit(ctx, staged)
 	}

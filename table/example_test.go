@@ -78,7 +78,10 @@ func ExampleScan_Batches() {
 	defer done()
 
 	_, err := orders.Append(ctx, table.Seq(func(yield func(Order) bool) {
-		for id := int64(1); id <= 1000 && yield(Order{id, time.Unix(id, 0), "Oslo"}); id++ {
+		for id := range int64(1000) {
+			if !yield(Order{id + 1, time.Unix(id, 0), "Oslo"}) {
+				return
+			}
 		}
 	}))
 	check(err)

@@ -78,7 +78,9 @@ func drawCondition(t *rapid.T, s *schema.Schema, batches []arrow.RecordBatch, de
 
 func drawTest(t *rapid.T, c randrows.Column, batches []arrow.RecordBatch) condition {
 	k := schema.KindOf(c.Type)
-	cell := func(b arrow.RecordBatch, row int) schema.Value { return column.NewCells(column.Leaf(b, c.Path)).At(row) }
+	cell := func(b arrow.RecordBatch, row int) schema.Value {
+		return column.NewCells(column.Leaf(b, c.Path)).At(row)
+	}
 	// Values from the rows sit on the bounds, where pruning goes wrong.
 	drawValue := func() (schema.Value, string) {
 		v := randrows.Value(c.Type).Draw(t, "value")
