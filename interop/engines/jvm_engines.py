@@ -1,0 +1,159 @@
+"""Spark, and Iceberg Java's generic reader and writer in Spark's JVM, as the interop tests drive them."""
+
+import operator
+import os
+import tempfile
+from urllib.parse import urlsplit
+
+import pyarrow.parquet as pq
+from cells import Answer, Cell, Query, cell
+from peerlib import Lake, load_rows, serve
+from py4j.java_gateway import JavaObject, JVMView
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as fn
+from pyspark.sql.types import BinaryType
+
+COMPARISONS = {"=": operator.eq, "<": operator.lt, ">=": operator.ge}
+
+# Small and quick to start. How Iceberg reads and writes is left at its defaults.
+SETTINGS = {
+    "spark.master": "local[1]",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "1g",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.shuffle.partitions": "1",
+}
+
+sessions: dict[str, SparkSession] = {}
+
+
+def jdbc_settings(uri: str) -> dict[str, str]:
+    if uri.startswith("sqlite:///"):
+        file = uri.removeprefix("sqlite:///")
+        # Iceberg 1.9 leaves open the query that finds the catalog's tables, and SQLite then hides later commits.
+        return {"uri": f"jdbc:sqlite:{file}", "jdbc.init-catalog-tables": str(not os.path.exists(file))}
+    url = urlsplit(uri)
+    return {
+        "uri": f"jdbc:postgresql://{url.netloc.rpartition('@')[2]}{url.path}?{url.query}",
+        "jdbc.user": url.username or "",
+        "jdbc.password": url.password or "",
+    }
+
+
+def session(lake: Lake) -> SparkSession:
+    """Each lake gets a session, because every catalog must be called "default"."""
+    if lake["uri"] not in sessions:
+        spark = (
+            SparkSession.builder.config(map=SETTINGS)
+            .config("spark.driver.extraClassPath", os.environ["PEER_CLASSPATH"])
+            .getOrCreate()
+            .newSession()
+        )
+        spark.conf.set("spark.sql.catalog.default", "org.apache.iceberg.spark.SparkCatalog")
+        settings = {"type": "jdbc", "warehouse": lake["warehouse"], "cache-enabled": "false"}
+        for key, value in (settings | jdbc_settings(lake["uri"])).items():
+            spark.conf.set(f"spark.sql.catalog.default.{key}", value)
+        sessions[lake["uri"]] = spark
+    spark = sessions[lake["uri"]]
+    spark._jvm.SparkSession.setActiveSession(spark._jsparkSession)  # whose settings Spark loads catalogs from
+    return spark
+
+
+def jvm(lake: Lake) -> JVMView:
+    return session(lake)._jvm
+
+
+def catalog(lake: Lake) -> JavaObject:
+    return jvm(lake).org.apache.iceberg.spark.Spark3Util.loadIcebergCatalog(session(lake)._jsparkSession, "default")
+
+
+def identifier(lake: Lake, table: str) -> JavaObject:
+    return jvm(lake).org.apache.iceberg.catalog.TableIdentifier.parse(table)
+
+
+def close(lake: Lake) -> None:
+    if lake["uri"] in sessions:
+        catalog(lake).close()
+        del sessions[lake["uri"]]
+
+
+def create(lake: Lake, table: str, schema: str, spec: str, properties: dict[str, str]) -> None:
+    iceberg = jvm(lake).org.apache.iceberg
+    fields = iceberg.SchemaParser.fromJson(schema)
+    partitioning = iceberg.PartitionSpecParser.fromJson(fields, spec)
+    catalog(lake).createTable(identifier(lake, table), fields, partitioning, properties)
+
+
+def sql_name(table: str) -> str:
+    return ".".join(f"`{part}`" for part in ["default", *table.split(".")])
+
+
+def append(lake: Lake, table: str, rows: str) -> None:
+    with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+        pq.write_table(load_rows(rows), file.name)
+        session(lake).read.parquet(file.name).writeTo(sql_name(table)).append()
+
+
+def select(lake: Lake, table: str, query: Query) -> DataFrame:
+    rows = session(lake).table(sql_name(table))
+    for predicate in query["where"] or []:
+        column, text = fn.col(f"`{predicate['column']}`"), predicate["literal"]
+        if predicate["op"] == "is null":
+            rows = rows.where(column.isNull())
+        else:
+            kind = rows.schema[predicate["column"]].dataType
+            literal = fn.unhex(fn.lit(text)) if kind == BinaryType() else fn.lit(text).cast(kind)
+            rows = rows.where(COMPARISONS[predicate["op"]](column, literal))
+    return rows.select([f"`{name}`" for name in query["columns"]])
+
+
+def read(lake: Lake, table: str, query: Query) -> Answer:
+    selected = select(lake, table, query)
+    rows = [[cell(value) for value in row.asDict(recursive=True).values()] for row in selected.collect()]
+    files = selected._jdf.queryExecution().executedPlan().collectLeaves().head().metrics().get("resultDataFiles")
+    return {"rows": rows, "files": files.get().value() if files.isDefined() else 0}
+
+
+def total(lake: Lake, table: str, query: Query) -> dict[str, int]:
+    rows = select(lake, table, query)
+    return rows.agg(fn.count("*").alias("count"), fn.sum(rows[0]).alias("sum")).collect()[0].asDict()
+
+
+def java_append(lake: Lake, table: str, rows: list[list[Cell]]) -> None:
+    lists = jvm(lake).java.util.ArrayList()
+    for row in rows:
+        lists.add(row)
+    jvm(lake).GenericRows.append(catalog(lake).loadTable(identifier(lake, table)), lists)
+
+
+def java_read(lake: Lake, table: str, query: Query) -> Answer:
+    generic, expressions = jvm(lake).GenericRows, jvm(lake).org.apache.iceberg.expressions.Expressions
+    loaded = catalog(lake).loadTable(identifier(lake, table))
+    where = expressions.alwaysTrue()
+    for p in query["where"] or []:
+        where = getattr(expressions, "and")(where, generic.predicate(loaded, p["column"], p["op"], p["literal"]))
+    rows = [list(row) for row in generic.read(loaded, query["columns"], where)]
+    return {"rows": rows, "files": generic.countFiles(loaded, where)}
+
+
+if __name__ == "__main__":
+    serve(
+        {
+            "close": close,
+            "spark.create": create,
+            "spark.append": append,
+            "spark.read": read,
+            "spark.total": total,
+            "java.create": create,
+            "java.append": java_append,
+            "java.read": java_read,
+        }
+    )

@@ -1,0 +1,116 @@
+"""PyIceberg, DuckDB and PyArrow, as the interop tests drive them."""
+
+import datetime as dt
+from functools import cache, reduce
+from importlib.resources import files
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from cells import Answer, Cell, Predicate, Query, cell
+from peerlib import Lake, load_rows, open_catalog, serve
+from pyiceberg import expressions as ex
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.partitioning import PartitionSpec
+from pyiceberg.schema import Schema
+from pyiceberg.table import DataScan, Table
+from pyiceberg.types import BinaryType, FixedType
+
+COMPARISONS = {"=": ex.EqualTo, "<": ex.LessThan, ">=": ex.GreaterThanOrEqual}
+
+catalogs: dict[str, SqlCatalog] = {}
+
+
+def catalog(lake: Lake) -> SqlCatalog:
+    if lake["uri"] not in catalogs:
+        catalogs[lake["uri"]] = open_catalog(lake)
+    return catalogs[lake["uri"]]
+
+
+def close(lake: Lake) -> None:
+    if opened := catalogs.pop(lake["uri"], None):
+        opened.close()
+
+
+def create(lake: Lake, table: str, schema: str, spec: str, properties: dict[str, str]) -> None:
+    catalog(lake).create_namespace_if_not_exists(table.split(".")[0])
+    catalog(lake).create_table(
+        table,
+        Schema.model_validate_json(schema),
+        partition_spec=PartitionSpec.model_validate_json(spec),
+        properties=properties,
+    )
+
+
+def append(lake: Lake, table: str, rows: str) -> None:
+    catalog(lake).load_table(table).append(load_rows(rows))
+
+
+def expression(schema: Schema, predicate: Predicate) -> ex.BooleanExpression:
+    column, op, text = predicate["column"], predicate["op"], predicate["literal"]
+    if op == "is null":
+        return ex.IsNull(column)
+    binary = isinstance(schema.find_type(column), BinaryType | FixedType)
+    return COMPARISONS[op](column, bytes.fromhex(text) if binary else text)
+
+
+def scan(table: Table, query: Query) -> DataScan:
+    where = reduce(ex.And, (expression(table.schema(), p) for p in query["where"] or []), ex.AlwaysTrue())
+    return table.scan(where, tuple(query["columns"]))
+
+
+def cells(rows: pa.Table, columns: list[str]) -> list[list[Cell]]:
+    return [[cell(row[name]) for name in columns] for row in rows.to_pylist(maps_as_pydicts="strict")]
+
+
+def read(lake: Lake, table: str, query: Query) -> Answer:
+    planned = scan(catalog(lake).load_table(table), query)
+    return {"rows": cells(planned.to_arrow(), query["columns"]), "files": len(list(planned.plan_files()))}
+
+
+def total(lake: Lake, table: str, query: Query) -> dict[str, int]:
+    rows = scan(catalog(lake).load_table(table), query).to_arrow()
+    return {"count": len(rows), "sum": pc.sum(rows[0]).as_py()}
+
+
+@cache
+def duck() -> duckdb.DuckDBPyConnection:
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    for name in ("avro", "iceberg"):
+        folder = files(f"duckdb_extension_{name}") / "extensions" / f"v{duckdb.__version__}"
+        db.load_extension(str(folder / f"{name}.duckdb_extension"))
+    db.execute("set TimeZone = 'UTC'")
+    return db
+
+
+def duckdb_read(lake: Lake, table: str, query: Query) -> Answer:
+    """DuckDB has no SQL catalog, so PyIceberg tells it where the metadata is."""
+    location = catalog(lake).load_table(table).metadata_location
+    rows = duck().table_function("iceberg_scan", [location])
+    types = dict(zip(rows.columns, rows.types, strict=True))
+    for predicate in query["where"] or []:
+        name, op, text = predicate["column"], predicate["op"], predicate["literal"]
+        literal = duckdb.ConstantExpression(bytes.fromhex(text) if types[name] == "BLOB" else text)
+        rows = rows.filter(f'"{name}" {op} {"" if op == "is null" else literal.cast(types[name])}')
+    return {"rows": cells(rows.to_arrow_table(), query["columns"]), "files": None}
+
+
+def write_int96(path: str, times: list[str]) -> None:
+    """Writes a bare Parquet file with timestamps as Hive and older Sparks store them."""
+    rows = pa.table({"id": range(len(times)), "at": [dt.datetime.fromisoformat(text) for text in times]})
+    pq.write_table(rows, path, use_deprecated_int96_timestamps=True, store_schema=False)
+
+
+if __name__ == "__main__":
+    serve(
+        {
+            "close": close,
+            "pyiceberg.create": create,
+            "pyiceberg.append": append,
+            "pyiceberg.read": read,
+            "pyiceberg.total": total,
+            "duckdb.read": duckdb_read,
+            "pyarrow.write_int96": write_int96,
+        }
+    )

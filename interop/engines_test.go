@@ -1,0 +1,124 @@
+package interop
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/lakekit/lakekit/interop/peer"
+	"github.com/lakekit/lakekit/partition"
+)
+
+type tableRef struct {
+	lake peer.Lake
+	name string
+}
+
+type predicate struct {
+	Column  string `json:"column"`
+	Op      string `json:"op"` // "=", "<", ">=" or "is null"
+	Literal string `json:"literal"`
+}
+
+type query struct {
+	Columns []string    `json:"columns"`
+	Where   []predicate `json:"where"`
+}
+
+type answer struct {
+	Rows  []row
+	Files *int // how many data files the engine planned to read, where it tells
+}
+
+type reader interface {
+	fmt.Stringer
+	read(t *testing.T, ref tableRef, q query) answer
+}
+
+// A remote is an engine in one of the hosts.
+type remote struct {
+	name string
+	host *host
+}
+
+var (
+	pyiceberg = remote{"pyiceberg", python}
+	duckdb    = remote{"duckdb", python}
+	spark     = remote{"spark", jvm}
+	java      = remote{"java", jvm}
+)
+
+// Patterns for the columns of the layouts that an engine cannot read or write, whoever made the table.
+// docs/compatibility.md gives the reasons. Java is asked only for what Spark lacks.
+var (
+	cannotRead = map[string]string{
+		"spark":     `time$|identity_of_fixed`,
+		"pyiceberg": `lines`,
+		"java":      `identity_of_fixed|boolean|int|long|float|double|decimal|date|timestamp|string|binary|point|numbers|tags|matrix|lines|basket|deep`,
+	}
+	cannotWrite = map[string]string{
+		"spark":     `uuid|fixed`,
+		"pyiceberg": `identity_of_(uuid|float)|bucket_of_time$`,
+	}
+	// These match a column and an operator.
+	cannotFilter = map[string]string{
+		"pyiceberg":  `uuid |identity_of_double =`,
+		"iceberg-go": `boolean [<>]`,
+		"java":       javaUUIDs,
+"spark": javaUUIDs,
+		"duckdb":     `truncate_of_decimal9 =|(month|day)_of_timestamp(tz)? =`,
+	}
+)
+
+const javaUUIDs = `uuid [<>]|^(bucket_of_)?uuid =`
+
+func matches(pattern, text string) bool {
+	return pattern != "" && regexp.MustCompile(pattern).MatchString(text)
+}
+
+// without drops the columns whose names match a pattern.
+func (d dataset) without(pattern string) dataset {
+	return slices.DeleteFunc(slices.Clone(d), func(f field) bool { return matches(pattern, f.name) })
+}
+
+func (r remote) String() string { return r.name }
+
+func (r remote) read(t *testing.T, ref tableRef, q query) (got answer) {
+	t.Helper()
+	r.host.callOn(t, ref, r.name+".read", args{"query": q}, &got)
+	return got
+}
+
+func (r remote) create(t *testing.T, ref tableRef, d dataset, properties map[string]string) *sample {
+	t.Helper()
+	s := d.schema(t)
+	r.host.callOn(t, ref, r.name+".create", args{
+		"schema":     string(must(json.Marshal(s))(t)),
+		"spec":       string(must(json.Marshal(must(partition.ParseSpec(d.spec(), s))(t)))(t)),
+		"properties": properties,
+	}, nil)
+	return &sample{tableRef: ref, data: d}
+}
+
+// append adds the dataset's next n rows in one commit.
+func (r remote) append(t *testing.T, s *sample, n int) {
+	t.Helper()
+	batch := s.data.batch(t, s.rows, s.rows+n)
+	s.rows += n
+	if r == java {
+		r.host.callOn(t, s.tableRef, "java.append", args{"rows": rowsOf(batch, s.data.columns())}, nil)
+		return
+	}
+	file := must(os.Create(filepath.Join(t.TempDir(), "rows.arrows")))(t)
+	stream := ipc.NewWriter(file, ipc.WithSchema(batch.Schema()))
+	check(t, stream.Write(batch))
+	check(t, stream.Close())
+	check(t, file.Close())
+	r.host.callOn(t, s.tableRef, r.name+".append", args{"rows": file.Name()}, nil)
+}
