@@ -1,0 +1,68 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/lakekit/lakekit/bench/internal/job"
+	"github.com/lakekit/lakekit/internal/orders"
+)
+
+func TestEveryRowRunsAndAgreesAtTinyScale(t *testing.T) {
+	all := *regexp.MustCompile("")
+	s := &settings{rows: all, engines: all, scale: 0.002, runs: 1, dir: t.TempDir()}
+	var report strings.Builder
+	if err := run(t.Context(), s, &report); err != nil {
+		t.Fatal(err)
+	}
+	for _, w := range workloads(s) {
+		if !regexp.MustCompile("(?m)^\\| `" + w.name + "` .*x\\) \\| (yes|\\*\\*no)").MatchString(report.String()) {
+			t.Errorf("no ratio and verdict for %s in:\n%s", w.name, &report)
+		}
+	}
+}
+
+func TestDigestNoticesAValueInTheWrongRow(t *testing.T) {
+	digest := func(rows []orders.Order) (d job.Digest) {
+		for i := range rows {
+			d.AddOrder(&rows[i], true)
+		}
+		return d
+	}
+	rows := orders.Rows(2, job.Seed)
+	want := digest(rows)
+	if got := digest([]orders.Order{rows[1], rows[0]}); got != want {
+		t.Error("the order of rows changed the digest")
+	}
+	rows[0].Note, rows[1].Note = rows[1].Note, rows[0].Note
+	if digest(rows) == want {
+		t.Error("swapping two notes left the digest as it was")
+	}
+}
+
+func TestVerdict(t *testing.T) {
+	for _, c := range []struct {
+		ours, floor float64
+		written     uint64
+		want        string
+	}{
+		{ours: 5, want: "yes"},
+		{ours: 6, want: "**no**"},
+		{ours: 6, floor: 4.5, want: "**no**"},
+		{ours: 6, floor: 4.7, want: "yes, by the floor"},
+		{ours: 11, floor: 11, want: "**no**: behind"},
+		{ours: 5, written: 101, want: "**no**: larger files"},
+	} {
+		o := outcome{
+			workload: workload{engines: tableEngines, targets: []target{{2, fasterPeer}}, noLargerThan: pyiceberg},
+			measured: map[engine]measurement{
+				lakekit: {seconds: c.ours, written: c.written}, icebergGo: {seconds: 30}, pyiceberg: {seconds: 10, written: 100},
+			},
+			floorSeconds: c.floor,
+		}
+		if got := o.verdict(); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/lakekit/lakekit/bench/internal/job"
+	"github.com/lakekit/lakekit/internal/orders"
+	"github.com/lakekit/lakekit/interop/peer"
+)
+
+const (
+	fullRows  = 5_000_000
+	batchRows = 65_536
+)
+
+// An input is a file of orders to append.
+type input struct {
+	path   string
+	digest job.Digest
+}
+
+func (l *lab) input(rows int) (input, error) {
+	return once(l, fmt.Sprint(rows, " orders"), func() (in input, err error) {
+		file, err := os.CreateTemp(l.scratch, "*.arrows")
+		if err != nil {
+			return in, err
+		}
+		in.path = file.Name()
+		stream := ipc.NewWriter(file)
+		for _, batch := range orders.Batches(rows, batchRows, job.Seed) {
+			in.digest.AddBatch(batch, true)
+			err = errors.Join(err, stream.Write(batch))
+		}
+		return in, errors.Join(err, stream.Close(), file.Close())
+	})
+}
+
+// appendTo returns the arguments that append the input once.
+func (in input) appendTo(lake peer.Lake) job.Args {
+	return job.Args{Lake: lake, Input: in.path, Count: int(in.digest.Rows), Steps: 1}
+}
+
+// createTable makes a lake in dir with an empty table of orders, so that all engines write to the same definition.
+func (l *lab) createTable(dir, partitionBy string) (peer.Lake, error) {
+	lake := peer.LocalLake(dir)
+	args := []string{"create", job.Table, "--schema", orders.DDL, "--warehouse", lake.Warehouse, "--uri", lake.URI, "--catalog", "default"}
+	if partitionBy != "" {
+		args = append(args, "--partition", partitionBy)
+	}
+	cmd, err := l.program(lakectl, args...)
+	if err != nil {
+		return lake, err
+	}
+	return lake, peer.Run(l.ctx, dir, cmd.Args...)
+}
+
+// newTable is createTable in a new scratch folder.
+func (l *lab) newTable(partitionBy string) (peer.Lake, error) {
+	dir, err := os.MkdirTemp(l.scratch, "lake-")
+	if err != nil {
+		return peer.Lake{}, err
+	}
+	return l.createTable(dir, partitionBy)
+}
+
+// filledTable returns a table to which an engine has appended the same orders some times.
+func (l *lab) filledTable(writer engine, rows, times int) (peer.Lake, error) {
+	return once(l, fmt.Sprintf("%s's table of %d x %d orders", writer, times, rows), func() (peer.Lake, error) {
+		in, err := l.input(rows)
+		if err != nil {
+			return peer.Lake{}, err
+		}
+		lake, err := l.newTable("")
+		if err != nil {
+			return lake, err
+		}
+		a := in.appendTo(lake)
+		a.Steps = times
+		_, err = l.call(writer, "append", a)
+		return lake, err
+	})
+}
+
+// checkRead has an engine digest what a scan returns.
+func (l *lab) checkRead(e engine, a job.Args, want job.Digest) error {
+	a.Verify, a.WarmUp, a.Steps = true, 0, 1
+	got, err := l.call(e, "scan", a)
+	if err == nil && got.Digest != want {
+		err = fmt.Errorf("wrong rows: %s read %+v, but the source is %+v", e, got.Digest, want)
+	}
+	return err
+}
+
+// checkWritten has an engine other than the writer read a table back.
+func (l *lab) checkWritten(writer engine, lake peer.Lake, want job.Digest) error {
+	reader := lakekit
+	if writer == lakekit {
+		reader = icebergGo
+	}
+	return l.checkRead(reader, job.Args{Lake: lake}, want)
+}

@@ -1,0 +1,80 @@
+// Command bench measures lakekit against its peers on the same data, checks that every engine's result is right,
+// and prints a Markdown table of times, ratios, targets and peak memory. Run it in its own folder:
+//
+//	go run .                                       # everything, on a quiet machine
+//	go run . -rows 'scan|filter' -scale 0.1        # some rows, on a tenth of the data
+//	go run . -rows plan-cold -engines lakekit -cpuprofile /tmp/prof && go tool pprof /tmp/prof/*.prof
+//
+// Each engine is a program under engines/ that answers the operations of package job, in a new process for each
+// row. A family of workloads is a file here that returns its rows. lakekit runs on its defaults and syncs what it
+// writes; the peers do not sync.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+)
+
+type settings struct {
+	rows, engines regexp.Regexp
+	scale         float64
+	runs          int
+	dir           string
+	profiles      string
+}
+
+// scaled shrinks a size of the full benchmark.
+func (s *settings) scaled(n int) int { return max(1, int(float64(n)*s.scale)) }
+
+func main() {
+	log.SetFlags(0)
+	var s settings
+	all := regexp.MustCompile("")
+	flag.TextVar(&s.rows, "rows", all, "run the rows whose names match this `pattern`")
+	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go")
+	flag.Float64Var(&s.scale, "scale", 1, "multiply the numbers of rows, files and snapshots by this")
+	flag.IntVar(&s.runs, "runs", 5, "take the median of this many runs, or fewer of a slow one")
+	flag.StringVar(&s.dir, "dir", "", "write tables below this `folder`, which should be on a real disk (default: the user's cache folder)")
+	flag.StringVar(&s.profiles, "cpuprofile", "", "write a CPU profile of each of lakekit's runs into this `folder`")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, &s, os.Stdout)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func workloads(s *settings) []workload {
+	return slices.Concat(smallAppends(s), bulkAppends(s), plans(s), scans(s), startUp())
+}
+
+// run prints each row as it is measured. A wrong result is an error; a missed target is not.
+func run(ctx context.Context, s *settings, out io.Writer) error {
+	chosen := slices.DeleteFunc(workloads(s), func(w workload) bool { return !s.rows.MatchString(w.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("no row's name matches %q", &s.rows)
+	}
+	l, err := newLab(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	printHeader(out, s)
+	for _, w := range chosen {
+		o, err := w.run(l)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		printRow(out, o)
+	}
+	return nil
+}
