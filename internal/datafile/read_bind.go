@@ -20,10 +20,14 @@ type wanted struct {
 	kind      schema.Kind
 	arrowType arrow.DataType
 	fields    []*wanted
+	// initial is its value in a file that lacks it. badInitial matters only there.
+	initial    schema.Value
+	badInitial error
 }
 
 func newWanted(f schema.Field, path string) *wanted {
 	w := &wanted{id: f.ID, path: path, required: f.Required, typ: f.Type, kind: schema.KindOf(f.Type), arrowType: schema.ArrowType(f.Type)}
+	w.initial, w.badInitial = initialDefault(f)
 	for _, child := range schema.Children(f.Type) {
 		w.fields = append(w.fields, newWanted(child, path+"."+child.Name))
 	}
@@ -126,18 +130,27 @@ func (in place) entry(position int) place {
 
 // bindPath binds a field that lies in structs with the given IDs.
 func (br *binder) bindPath(in place, structs []int, w *wanted) (*binding, error) {
-	for _, id := range append(slices.Clip(structs), w.id) {
+	for _, id := range structs {
 		var err error
 		if in, err = br.find(in, id); err != nil {
 			return nil, err
 		}
-		if in.node == nil && id != w.id && w.required {
-			optional := *w // null with the struct that the file lacks
-			optional.required = false
-			w = &optional
-		}
 	}
-	return br.bind(in, w)
+	if in.node == nil {
+		return br.bindAbsent(w), nil
+	}
+	at, err := br.find(in, w.id)
+	if err != nil {
+		return nil, err
+	}
+	if _, isConstant := br.constants[w.id]; at.node != nil || isConstant || w.initial == nil && w.badInitial == nil {
+		return br.bind(at, w)
+	}
+	if len(structs) > 0 && in.node.def > 0 {
+		// Taken out of its struct, the default would show where the struct is null.
+		return nil, w.blame(fmt.Errorf("a filter on an initial-default inside an optional struct: %w", errors.ErrUnsupported))
+	}
+	return &binding{wanted: w, constant: w.initial}, w.blame(w.badInitial)
 }
 
 func (br *binder) bind(at place, w *wanted) (*binding, error) {
