@@ -135,6 +135,9 @@ func (br *binder) bindPath(in place, structs []int, w *wanted) (*binding, error)
 		if in, err = br.find(in, id); err != nil {
 			return nil, err
 		}
+		if in.node != nil && in.node.kind != schema.KindStruct {
+			return nil, w.blame(errors.New("it is nested differently in the file"))
+		}
 	}
 	if in.node == nil {
 		return br.bindAbsent(w), nil
