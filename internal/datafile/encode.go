@@ -15,13 +15,25 @@ type Encoder struct {
 	leaves   []leafSpec
 	packer   packer
 
+	keepNames bool
+
 	fileBytes, groupBytes, groupRows int
 	pageBytes, pageRows, dictBytes   int
 }
 
+// An EncoderOption changes what [NewEncoder] does.
+type EncoderOption func(*Encoder)
+
+// KeepNames writes field names as they are, for files that will be read by
+// name. A table's files have them sanitised, as Iceberg Java's do.
+func KeepNames() EncoderOption { return func(e *Encoder) { e.keepNames = true } }
+
 // NewEncoder prepares to write rows of s as the table's properties ask.
-func NewEncoder(s *schema.Schema, properties map[string]string) (*Encoder, error) {
+func NewEncoder(s *schema.Schema, properties map[string]string, options ...EncoderOption) (*Encoder, error) {
 	e := new(Encoder)
+	for _, option := range options {
+		option(e)
+	}
 	for _, limit := range []struct {
 		to        *int
 		property  string

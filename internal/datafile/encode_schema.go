@@ -83,7 +83,10 @@ func (e *Encoder) addSchema(s *schema.Schema) error {
 func (e *Encoder) addFields(parent leafSpec, fields []schema.Field) error {
 	taken := make(map[string]bool, len(fields))
 	for i, f := range fields {
-		name := schema.SanitizeName(f.Name)
+		name := f.Name
+		if !e.keepNames {
+			name = schema.SanitizeName(name)
+		}
 		for taken[name] { // "a.b" and "a_x2Eb" sanitise alike; readers go by ID.
 			name += "_" + strconv.Itoa(f.ID)
 		}

@@ -338,6 +338,17 @@ func TestSchemaIsWrittenAsJavaDoes(t *testing.T) {
 	}
 }
 
+func TestNamesCanBeKeptForReadersThatGoByName(t *testing.T) {
+	e, err := NewEncoder(schemaOf(t, `"Cost $" int`), nil, KeepNames())
+	succeed(t, err)
+	var out bytes.Buffer
+	_, err = e.NewWriter(&out).Close()
+	succeed(t, err)
+	if got := (written{data: out.Bytes()}).open(t).Metadata().Schema[1].Name; got != "Cost $" {
+		t.Errorf("the column is called %q", got)
+	}
+}
+
 func TestBadWritePropertiesAreNamed(t *testing.T) {
 	for property, value := range map[string]string{
 		codecProperty: "lzo", levelProperty: "high", "write.parquet.page-size-bytes": "0", "write.target-file-size-bytes": "1GB",
