@@ -23,6 +23,7 @@ import (
 type csvFile struct {
 	text      *bufio.Reader
 	delimiter byte
+	emptyRows EmptyRows
 }
 
 // header is the first record of a file. An empty file has no names.
@@ -135,8 +136,12 @@ func (f *csvFile) eachRecord(c chunk, h header, visit func([]cell) error) error 
 		err := records.next()
 		switch {
 		case err != nil:
-		case len(records.cells) == len(h.names): // in a file of one column, a blank line is a null
-			err = visit(records.cells)
+		case len(records.cells) == len(h.names):
+			if f.emptyRows == KeepEmptyRows || slices.ContainsFunc(records.cells, func(c cell) bool { return c != cell{} }) {
+				err = visit(records.cells)
+			} else if f.emptyRows == RefuseEmptyRows {
+				err = ErrEmptyRow
+			}
 		case !records.isBlank():
 			err = fmt.Errorf("it has %s, and the header on line %d has %d",
 				english.Plural(len(records.cells), "field", ""), h.line, len(h.names))

@@ -19,6 +19,9 @@ var (
 	// ErrDelimiter is matched by the error for a header that seems to be
 	// separated by something other than what was expected.
 	ErrDelimiter = errors.New("the file seems to use another delimiter")
+	// ErrEmptyRow is matched by the error for a CSV row without values, unless
+	// [Options] settles what that is.
+	ErrEmptyRow = errors.New("it has no values, so it may be a row of nulls or just a gap")
 
 	errRequired       = errors.New("it is required, and has no value")
 	errTooManyColumns = fmt.Errorf("there are more columns than the limit of %d", MaxColumns)

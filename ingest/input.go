@@ -13,6 +13,17 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
+// EmptyRows says what to do with a line of CSV whose fields are all empty. A
+// database writes a row of nulls so, and a spreadsheet a row that is not there.
+type EmptyRows uint8
+
+// The ways to treat an empty row.
+const (
+	RefuseEmptyRows EmptyRows = iota // with [ErrEmptyRow]
+	SkipEmptyRows
+	KeepEmptyRows // as rows of nulls
+)
+
 // Options says how to read files. The zero value suits files on the local disk
 // whose names end in their format.
 type Options struct {
@@ -20,6 +31,8 @@ type Options struct {
 	Format Format
 	// Delimiter overrides the comma of CSV and the tab of TSV.
 	Delimiter byte
+	// EmptyRows settles what a CSV row without values is.
+	EmptyRows EmptyRows
 	// Store opens locations; nil means one with no properties.
 	Store storage.Store
 	// Stdin is what the location "-" reads.

@@ -137,9 +137,9 @@ func (s *source) readText(stream io.Reader, format Format, use func(file) error)
 	case JSON:
 		return use(&jsonFile{text})
 	case TSV:
-		return use(&csvFile{text, cmp.Or(s.options.Delimiter, '\t')})
+		return use(&csvFile{text, cmp.Or(s.options.Delimiter, '\t'), s.options.EmptyRows})
 	default:
-		return use(&csvFile{text, cmp.Or(s.options.Delimiter, ',')})
+		return use(&csvFile{text, cmp.Or(s.options.Delimiter, ','), s.options.EmptyRows})
 	}
 }
 

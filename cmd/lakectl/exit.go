@@ -84,7 +84,9 @@ func hintFor(err error) string {
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):
-		return "Name it with --delimiter."
+		return "Name it with --delimiter, or for tabs with --format tsv."
+	case errors.Is(err, ingest.ErrEmptyRow):
+		return "Say which with --empty-rows keep or --empty-rows skip."
 	case errors.Is(err, ingest.ErrEmpty):
 		return "Give the columns with --schema."
 	}

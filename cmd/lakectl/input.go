@@ -17,13 +17,37 @@ import (
 
 // inputFlags are shared by the commands that read FILEs.
 type inputFlags struct {
-	format, delimiter textFlag
+	format, delimiter, emptyRows textFlag
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.format, "format", "read files as `FORMAT`: parquet, csv, tsv, json or jsonl (default: by their names)")
 	cmd.Flags().Var(&f.delimiter, "delimiter", "the `CHARACTER` between fields, if not a comma")
+	cmd.Flags().Var(&f.emptyRows, "empty-rows", "`keep|skip` CSV rows whose fields are all empty (default: refuse them)")
+	completeFlag(cmd, "empty-rows", "keep", "skip")
 	completeFlag(cmd, "format", "parquet", "csv", "tsv", "json", "jsonl")
+}
+
+func (f *inputFlags) options() (o ingest.Options, err error) {
+	switch f.emptyRows {
+	case "":
+	case "keep":
+		o.EmptyRows = ingest.KeepEmptyRows
+	case "skip":
+		o.EmptyRows = ingest.SkipEmptyRows
+	default:
+		return o, usagef("--empty-rows takes keep or skip")
+	}
+	if f.delimiter != "" {
+		if len(f.delimiter) != 1 || f.delimiter == `"` {
+			return o, usagef("--delimiter takes one ASCII character other than a quote; for tabs, use --format tsv")
+		}
+		o.Delimiter = f.delimiter[0]
+	}
+	if f.format != "" {
+		o.Format, err = ingest.ParseFormat(string(f.format))
+	}
+	return o, err
 }
 
 // input is the FILEs of a command.
@@ -38,23 +62,14 @@ func (a *app) openInput(ctx context.Context, f inputFlags, locations []string) (
 	if err != nil {
 		return nil, err
 	}
+	o, err := f.options()
+	if err != nil {
+		return nil, err
+	}
 	in := &input{activity: "Loading"}
-	o := ingest.Options{
-		Store: storage.New(s.properties),
-		OnProgress: func(file string, done, size int64) {
-			a.progress.show(in.activity+" "+path.Base(file), done, size, true)
-		},
-	}
-	if f.format != "" {
-		if o.Format, err = ingest.ParseFormat(string(f.format)); err != nil {
-			return nil, err
-		}
-	}
-	if f.delimiter != "" {
-		if len(f.delimiter) != 1 || f.delimiter == `"` {
-			return nil, usagef("--delimiter takes one ASCII character other than a quote; for tabs, use --format tsv")
-		}
-		o.Delimiter = f.delimiter[0]
+	o.Store = storage.New(s.properties)
+	o.OnProgress = func(file string, done, size int64) {
+		a.progress.show(in.activity+" "+path.Base(file), done, size, true)
 	}
 	if slices.Contains(locations, "-") {
 		o.Stdin = interruptible(ctx, os.Stdin)

@@ -128,7 +128,7 @@ func truncate(ts *testscript.TestScript, args []string) {
 }
 
 func filesBelow(folder, pattern string) (files []string, err error) {
-	err = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 		if matches, _ := filepath.Match(pattern, filepath.Base(path)); matches {
 			files = append(files, path)
 		}

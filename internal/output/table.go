@@ -2,6 +2,7 @@ package output
 
 import (
 	"bufio"
+	"bytes"
 	"strconv"
 	"strings"
 	"unicode"
@@ -65,7 +66,7 @@ func (c *cells) appendForPeople(dst []byte, i int) []byte {
 	if !present {
 		return append(dst, "NULL"...)
 	}
-	if clock := strings.IndexByte(string(dst), 'T'); c.kind.IsTimestamp() && clock >= 0 {
+	if clock := bytes.IndexByte(dst, 'T'); c.kind.IsTimestamp() && clock >= 0 {
 		dst[clock] = ' '
 	}
 	return dst
@@ -120,8 +121,9 @@ func (g *grid) print(row []string) error {
 		}
 		owed += after + len(gap)
 	}
-	g.line = append(line, '\n')
-	_, err := g.out.Write(g.line)
+	line = append(line, '\n')
+	g.line = line
+	_, err := g.out.Write(line)
 	return err
 }
 

@@ -119,7 +119,8 @@ func (p Printer) writeCSV(ctx context.Context, s *schema.Schema, rows batches) e
 // appendCSVRow leaves a null empty, and quotes an empty string.
 func appendCSVRow(dst []byte, row *cells, i int) []byte {
 	for _, c := range row.children {
-		start, present := len(dst), false
+		start := len(dst)
+		var present bool
 		dst, present = c.appendText(dst, i)
 		if present && (c.kind == schema.KindString || c.values == nil || len(dst) == start) {
 			dst = quoteCSV(dst, start, len(dst) == start)
