@@ -169,7 +169,7 @@ func TestWhatIsWrittenAsDataIsReadBackTheSame(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		s := randrows.Schema().Draw(r, "schema")
 		batch := randrows.Batch(s, 20).Draw(r, "rows")
-		for _, format := range []output.Format{output.CSV, output.JSON, output.JSONL} {
+		for _, format := range []output.Format{output.CSV, output.JSON, output.JSONL, output.Parquet} {
 			var text strings.Builder
 			rows := func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }
 			if err := output.Rows(t.Context(), output.Printer{Out: &text, Format: format, Zone: zone}, s, rows); err != nil {

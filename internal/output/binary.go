@@ -18,7 +18,7 @@ func (p Printer) writeParquet(s *schema.Schema, rows batches) error {
 	encoder, err := datafile.NewEncoder(s, map[string]string{
 		"write.parquet.compression-codec": "zstd",
 		"write.target-file-size-bytes":    strconv.FormatInt(math.MaxInt64/2, 10), // there is only one file
-	})
+	}, datafile.KeepNames())
 	if err != nil {
 		return err
 	}
