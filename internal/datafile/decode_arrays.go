@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -183,12 +184,8 @@ func (b *binding) cells(e *entries) (cells, error) {
 	if c.nulls == 0 {
 		putBuffer(c.valid)
 		c.valid = nil
-	} else if b.required && b.node.optional {
-		for _, def := range levels {
-			if def == b.node.def-1 {
-				return c, errRequired
-			}
-		}
+	} else if b.required && b.node.optional && bytes.IndexByte(levels, b.node.def-1) >= 0 {
+		return c, errRequired
 	}
 	return c, nil
 }

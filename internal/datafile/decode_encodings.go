@@ -193,13 +193,16 @@ func decodeDeltaIntegers(src []byte, n, width int) ([]byte, error) {
 	if _, err := skipDeltas(src, n); err != nil {
 		return nil, err
 	}
-	var deltas delta.BinaryPackedEncoding
-	if width == 4 {
-		ints, err := deltas.DecodeInt32(getInts(n), src)
-		return unsafecast.Slice[byte](ints), err
+	// DuckDB takes the deltas of 32-bit numbers in 64 bits; their low halves are right.
+	longs, err := new(delta.BinaryPackedEncoding).DecodeInt64(unsafecast.Slice[int64](getBuffer(8*n)), src)
+	if width == 8 {
+		return unsafecast.Slice[byte](longs), err
 	}
-	longs, err := deltas.DecodeInt64(unsafecast.Slice[int64](getBuffer(8*n)), src)
-	return unsafecast.Slice[byte](longs), err
+	ints := unsafecast.Slice[int32](longs)[:len(longs)]
+	for i, v := range longs {
+		ints[i] = int32(v)
+	}
+	return unsafecast.Slice[byte](ints), err
 }
 
 func decodeSplitStreams(src []byte, n, width int) ([]byte, error) {

@@ -14,7 +14,8 @@ type entries struct {
 func newEntries(leaf *fileLeaf, rows int) *entries {
 	e := &entries{leaf: leaf, values: values{width: leaf.width}}
 	if leaf.width == 0 {
-		e.values.offsets = append(getInts(rows + 1)[:0], 0)
+		e.values.offsets = getInts(rows + 1)[:1]
+		e.values.offsets[0] = 0
 	}
 	return e
 }

@@ -129,7 +129,7 @@ func (s *storedPage) decodeDictionary() (*page, error) {
 	if s.Type != format.DictionaryPage || !ok || header.NumValues < 0 {
 		return nil, errors.New("it is not a dictionary")
 	}
-	if header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
+	if header.Encoding != format.Plain && !usesDictionary(header.Encoding) {
 		return nil, fmt.Errorf("a dictionary in encoding %s: %w", header.Encoding, errors.ErrUnsupported)
 	}
 	p := new(page)
@@ -141,6 +141,10 @@ func (s *storedPage) decodeDictionary() (*page, error) {
 	return p, err
 }
 
+func usesDictionary(e format.Encoding) bool {
+	return e == format.RLEDictionary || e == format.PlainDictionary //nolint:staticcheck // Writers still use its old name.
+}
+
 // decode decodes a data page.
 func (s *storedPage) decode() (*page, error) {
 	p, src, encoding, err := s.decodeLevels()
@@ -149,7 +153,7 @@ func (s *storedPage) decode() (*page, error) {
 	}
 	switch n := p.present(0, p.entries, s.leaf.maxDef); {
 	case n == 0:
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case usesDictionary(encoding):
 		p.indexes, err = decodeIndexes(src, n)
 	default:
 		p.values, p.owned, err = decodeValues(src, n, encoding, s.leaf.storedType)

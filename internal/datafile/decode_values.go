@@ -125,7 +125,8 @@ func (v *values) appendAt(src *values, indexes []int32, r room) error {
 	if err := v.reserve(n, size, r); err != nil {
 		return err
 	}
-	start, end, ok := len(v.data), len(v.data)+size, false
+	var ok bool
+	start, end := len(v.data), len(v.data)+size
 	switch dst := v.data[start:end]; v.width {
 	case 0:
 		end, ok = gatherStrings(v.data[:cap(v.data)], start, v.offsets[v.n+1:][:n], src, indexes)

@@ -18,6 +18,7 @@ import (
 	arrowschema "github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
@@ -202,7 +203,9 @@ func TestDecimalsInEveryPhysicalTypeAreFound(t *testing.T) {
 
 func TestListsAndMapsOfOldWritersRead(t *testing.T) {
 	as := arrowschema.ConvertedTypes
-	number := func(name string, r arrowparquet.Repetition) arrowschema.Node { return arrowschema.NewInt32Node(name, r, -1) }
+	number := func(name string, r arrowparquet.Repetition) arrowschema.Node {
+		return arrowschema.NewInt32Node(name, r, -1)
+	}
 	// [1, 2], null, [], [3]
 	column := raw([]int32{1, 2, 3}, []int16{2, 2, 0, 1, 2}, []int16{0, 1, 0, 0, 0})
 	list := func(entry arrowschema.Node) arrowschema.Node { return groupNode("v", optional, as.List, entry) }
@@ -327,6 +330,16 @@ func TestParquetGosFilesRead(t *testing.T) {
 	var out bytes.Buffer
 	succeed(t, parquet.Write(&out, []row{{[3]byte{1, 2, 3}, &text, true}, {[3]byte{1, 2, 4}, nil, false}}))
 	expectAsIs(t, out.Bytes(), "fixed(3)", `010203 "x" true`, "010204 null false")
+}
+
+func TestDeltasOfInt32MayBeTakenIn64Bits(t *testing.T) {
+	src, err := new(delta.BinaryPackedEncoding).EncodeInt64(nil, []int64{math.MaxUint32, 0, math.MaxInt32, math.MinInt32})
+	succeed(t, err)
+	got, err := decodeDeltaIntegers(src, 4, 4)
+	succeed(t, err)
+	if diff := cmp.Diff([]int32{-1, 0, math.MaxInt32, math.MinInt32}, arrow.GetData[int32](got)); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestLZ4ReadsWithAndWithoutHadoopsFraming(t *testing.T) {
