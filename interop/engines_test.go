@@ -71,7 +71,7 @@ var (
 		"pyiceberg":  `uuid |identity_of_double =`,
 		"iceberg-go": `boolean [<>]`,
 		"java":       javaUUIDs,
-"spark": javaUUIDs,
+		"spark":      javaUUIDs,
 		"duckdb":     `truncate_of_decimal9 =|(month|day)_of_timestamp(tz)? =`,
 	}
 )

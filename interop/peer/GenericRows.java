@@ -79,7 +79,8 @@ public final class GenericRows {
     }
     return switch (op) {
       case "=" -> Expressions.equal(column, value);
-      case "<" -> Expressions.lessThan(column, value);
+      // Java's expressions put null below every value, so engines add this test as well.
+      case "<" -> Expressions.and(Expressions.notNull(column), Expressions.lessThan(column, value));
       case ">=" -> Expressions.greaterThanOrEqual(column, value);
       default -> throw new IllegalArgumentException(op);
     };
