@@ -42,11 +42,11 @@ func (d dataset) columns() []string {
 }
 
 func (d dataset) schema(t *testing.T) *schema.Schema {
-	ddl := "id long not null"
+	ddl := []string{"id long not null"}
 	for _, f := range d {
-		ddl += fmt.Sprintf(", %q %s", f.name, f.kind)
+		ddl = append(ddl, fmt.Sprintf("%q %s", f.name, f.kind))
 	}
-	return must(schema.Parse(ddl))(t)
+	return must(schema.Parse(strings.Join(ddl, ", ")))(t)
 }
 
 func (d dataset) spec() string {
