@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/avro"
@@ -58,8 +59,9 @@ func (c *Chunk) Footprint() int64 {
 }
 
 // cores keeps the chunks in flight, and so their buffers, to one for each core,
-// however many manifests are being read.
-var cores = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
+// however many manifests are being read. A channel that outlives a call would
+// crash callers' tests under testing/synctest.
+var cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // Columns decodes the live files, with the metrics of the given columns only.
 func (r *Reader) Columns(ctx context.Context, wanted []Column) (*Columns, error) {
@@ -70,12 +72,11 @@ func (r *Reader) Columns(ctx context.Context, wanted []Column) (*Columns, error)
 	}
 	group, running := errgroup.WithContext(ctx)
 	for i, blocks := range runs {
-		if running.Err() != nil {
+		if cores.Acquire(running, 1) != nil {
 			break
 		}
-		cores() <- struct{}{}
 		group.Go(func() error {
-			defer func() { <-cores() }()
+			defer cores.Release(1)
 			return r.readChunk(blocks, wanted, out, i)
 		})
 	}
