@@ -23,7 +23,8 @@ var (
 	ErrConflict = metadata.ErrConflict
 	// ErrReplaced reports a commit to a table whose name now belongs to another.
 	ErrReplaced = metadata.ErrReplaced
-	// ErrUnknown reports a change that may or may not have been made.
+	// ErrUnknown reports a change that may or may not have been made. For a
+	// commit, the error is an [*UnknownError].
 	ErrUnknown = errors.New("the outcome is unknown")
 )
 
@@ -39,6 +40,9 @@ type Catalog interface {
 	// the version that it made. If base is out of date, the change is applied to
 	// the current version, provided that its requirements hold there.
 	Commit(ctx context.Context, base *Entry, c Change) (*Entry, error)
+	// Resolve settles a commit that ended in an [*UnknownError], given its token.
+	// It reports whether the commit was made. If it was not, it now never will be.
+	Resolve(ctx context.Context, token string) (committed bool, err error)
 	// Register adds an existing table, given its metadata file.
 	Register(ctx context.Context, name Ident, location string) (*Entry, error)
 	Directory

@@ -31,6 +31,7 @@ func (c *pointerCatalog) Commit(ctx context.Context, base *Entry, change Change)
 		case err != nil:
 			return nil, fmt.Errorf("commit to %s: %w", base.Name, err)
 		case won:
+			c.superseded.sweep(ctx, base, next)
 			return next, nil
 		case base.Location == "":
 			return nil, fmt.Errorf("%w: %s", ErrTableExists, base.Name)
@@ -75,7 +76,7 @@ func (c *pointerCatalog) attempt(ctx context.Context, base *Entry, change Change
 	if err == nil {
 		// Before the swap, so that no reader of the new pointer goes to the file.
 		next.Files.Cache.Put(next.Location, meta, memoryOf(meta))
-		won, err = c.publish(ctx, swap{from: base.Location, next: next, updates: change.Updates})
+		won, err = c.publish(ctx, newSwap(base.Location, next, change.Updates))
 		if won || errors.Is(err, ErrUnknown) {
 			return next, won, err
 		}
@@ -88,10 +89,18 @@ func (c *pointerCatalog) attempt(ctx context.Context, base *Entry, change Change
 // nextLocation names a metadata file as Java does, since other engines parse the
 // number. After a file that has none, the count starts again.
 func nextLocation(previous string, meta *metadata.Table) string {
-	var version uint64
-	number, _, _ := strings.Cut(path.Base(previous), "-")
-	if n, err := strconv.ParseUint(number, 10, 31); err == nil {
-		version = n + 1
+	version, numbered := versionOf(previous)
+	if numbered {
+		version++
 	}
 	return storage.Join(meta.MetadataLocation(), fmt.Sprintf("%05d-%s%s", version, uuid.New(), meta.FileSuffix()))
+}
+
+func versionOf(location string) (version uint64, numbered bool) {
+	number, _, _ := strings.Cut(path.Base(location), "-")
+	version, err := strconv.ParseUint(number, 10, 31)
+	if err != nil {
+		return 0, false
+	}
+	return version, true
 }

@@ -36,9 +36,10 @@ func New(p Pointers, c Config) Catalog {
 
 type pointerCatalog struct {
 	Directory
-	pointers Pointers
-	config   Config
-	lastSeen sync.Map // Ident to the location of its metadata in the cache
+	pointers   Pointers
+	config     Config
+	lastSeen   sync.Map // Ident to the location of its metadata in the cache
+	superseded supersededFiles
 }
 
 func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
@@ -123,7 +124,7 @@ func (c *pointerCatalog) Register(ctx context.Context, name Ident, location stri
 		return nil, fmt.Errorf("register %s: %w", name, err)
 	}
 	entry.Name = name
-	switch won, err := c.publish(ctx, swap{next: entry}); {
+	switch won, err := c.publish(ctx, newSwap("", entry, nil)); {
 	case err != nil:
 		return nil, fmt.Errorf("register %s: %w", name, err)
 	case !won:

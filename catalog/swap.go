@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"path"
 	"time"
 
 	"github.com/lakekit/lakekit/metadata"
@@ -18,15 +18,30 @@ const (
 	settleTimeout = time.Minute
 	// cancelGrace is how long it is still sought once the caller has given up.
 	cancelGrace = 2 * time.Second
-	// maxFilesSearched bounds the walk back through metadata logs.
-	maxFilesSearched = 100
 )
 
 // A swap moves a table's pointer from one metadata file, or from none, to the next.
+// As JSON, it is the token of an [UnknownError].
 type swap struct {
-	from    string
-	next    *Entry
-	updates []metadata.Update
+	Table Ident  `json:"table"`
+	UUID  string `json:"uuid"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to"`
+
+	// The last snapshot that it adds outlasts the metadata log.
+	SnapshotID     int64  `json:"snapshot,omitempty"`
+	SequenceNumber int64  `json:"sequence,omitempty"`
+	ManifestList   string `json:"list,omitempty"`
+}
+
+func newSwap(from string, next *Entry, updates []metadata.Update) swap {
+	s := swap{Table: next.Name, UUID: next.Metadata.UUID, From: from, To: next.Location}
+	for _, update := range updates {
+		if add, ok := update.(metadata.AddSnapshot); ok {
+			s.SnapshotID, s.SequenceNumber, s.ManifestList = add.Snapshot.ID, add.Snapshot.SequenceNumber, path.Base(add.Snapshot.ManifestList)
+		}
+	}
+	return s
 }
 
 // publish sends a swap and finds out what became of it. Unless the error is
@@ -37,8 +52,8 @@ type swap struct {
 // as at most one copy can win. So publish resends until the pointer has moved.
 // From then on no copy can win, and the table's history tells whether one did.
 func (c *pointerCatalog) publish(caller context.Context, s swap) (won bool, err error) {
-	if s.from == "" {
-		err := c.pointers.CreateNamespace(caller, s.next.Name.Namespace)
+	if s.From == "" {
+		err := c.pointers.CreateNamespace(caller, s.Table.Namespace)
 		if err != nil && !errors.Is(err, ErrNamespaceExists) {
 			if errors.Is(err, ErrUnknown) { // of the namespace only: the table is certainly not made
 				return false, errors.New(err.Error())
@@ -57,7 +72,7 @@ func (c *pointerCatalog) publish(caller context.Context, s swap) (won bool, err 
 		won, err = c.settle(ctx, s, err)
 	}
 	if won {
-		c.saw(s.next.Name, s.next.Location)
+		c.saw(s.Table, s.To)
 	}
 	if err != nil && caller.Err() != nil {
 		err = fmt.Errorf("%w: %w", caller.Err(), err)
@@ -79,21 +94,18 @@ func outlive(caller context.Context) (context.Context, func()) {
 func (c *pointerCatalog) send(ctx context.Context, s swap) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	return c.pointers.Swap(ctx, s.next.Name, s.from, s.next.Location)
+	return c.pointers.Swap(ctx, s.Table, s.From, s.To)
 }
 
 func (c *pointerCatalog) look(ctx context.Context, s swap) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	location, err := c.pointers.Get(ctx, s.next.Name)
-	if s.from == "" && errors.Is(err, ErrNoTable) {
+	location, err := c.pointers.Get(ctx, s.Table)
+	if s.From == "" && errors.Is(err, ErrNoTable) {
 		return "", nil
 	}
 	return location, err
 }
-
-// errNoTrace is a search's end that trying again would not change.
-var errNoTrace = errors.New("the table's history does not show whether it arrived")
 
 // settle decides a swap whose reply was lost.
 func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won bool, err error) {
@@ -101,7 +113,7 @@ func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won b
 		var location string
 		switch location, err = c.look(ctx, s); {
 		case err != nil:
-		case location == s.from:
+		case location == s.From:
 			// Only a win counts: the first copy may be what this one loses to.
 			if won, err = c.send(ctx, s); won && err == nil {
 				return true, nil
@@ -119,53 +131,5 @@ func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won b
 		case <-ctx.Done():
 		}
 	}
-	// The causes are text only: a caller must not take this for any other outcome.
-	return false, fmt.Errorf("%w: the catalog did not confirm %s (%s), and then: %s",
-		ErrUnknown, s.next.Location, cause.Error(), cmp.Or(err, ctx.Err()).Error())
-}
-
-// search walks back from the metadata file at location, until it meets the swap's
-// own file or snapshot, or finds that another file followed the swap's base.
-func (c *pointerCatalog) search(ctx context.Context, s swap, location string) (won bool, err error) {
-	if location == s.next.Location {
-		return true, nil
-	}
-	for range maxFilesSearched {
-		entry, err := ReadEntry(ctx, c.config.Files, location)
-		if err != nil {
-			return false, err
-		}
-		if entry.Metadata.Check(metadata.AssertTableUUID{UUID: s.next.Metadata.UUID}) != nil {
-			break // the swap may have won before its table was renamed
-		}
-		log, err := entry.Metadata.MetadataLog()
-		if err != nil {
-			return false, err
-		}
-		logged := func(file string) bool {
-			return slices.ContainsFunc(log, func(e metadata.FileLogEntry) bool { return e.File == file })
-		}
-		switch {
-		case logged(s.next.Location) || s.addedSnapshotTo(entry.Metadata):
-			return true, nil
-		case len(log) == 0:
-			return false, errNoTrace
-		case s.from != "" && logged(s.from):
-			return false, nil
-		}
-		location = log[0].File
-	}
-	return false, errNoTrace
-}
-
-func (s swap) addedSnapshotTo(meta *metadata.Table) bool {
-	for _, update := range s.updates {
-		if add, ok := update.(metadata.AddSnapshot); ok {
-			found, err := meta.Snapshot(add.Snapshot.ID)
-			if err == nil && found.ManifestList == add.Snapshot.ManifestList {
-				return true
-			}
-		}
-	}
-	return false
+	return false, s.unknown(fmt.Errorf("the catalog did not confirm %s (%w), and then: %w", s.To, cause, cmp.Or(err, ctx.Err())))
 }

@@ -85,3 +85,19 @@ func appendEntry[T any](log []jsontext.Value, entry T) ([]jsontext.Value, error)
 	raw, err := marshal(entry)
 	return append(slices.Clip(log), raw), err
 }
+
+// DroppedFiles returns the files that the log of t names, and that of next, the
+// version after it, no longer does.
+func (t *Table) DroppedFiles(next *Table) ([]FileLogEntry, error) {
+	dropped := max(0, len(t.metadataLog)+1-len(next.metadataLog))
+	return decodeLog[FileLogEntry]("metadata-log", t.metadataLog[:min(dropped, len(t.metadataLog))])
+}
+
+// OldestLoggedFile returns the first file in the metadata log, or "".
+func (t *Table) OldestLoggedFile() string {
+	if len(t.metadataLog) == 0 {
+		return ""
+	}
+	entry, _ := decode[FileLogEntry](t.metadataLog[0]) // a damaged entry names no file
+	return entry.File
+}

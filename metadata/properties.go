@@ -18,9 +18,14 @@ var (
 	ManifestTargetSize      = IntProperty{Key: "commit.manifest.target-size-bytes", Default: 8 << 20, Min: 1}
 	ManifestMinCountToMerge = IntProperty{Key: "commit.manifest.min-count-to-merge", Default: 100}
 	ManifestMergeEnabled    = BoolProperty{Key: "commit.manifest-merge.enabled", Default: true}
-	CommitMinWaitMs         = IntProperty{Key: "commit.retry.min-wait-ms", Default: 100}
+	DeleteAfterCommit       = BoolProperty{Key: "write.metadata.delete-after-commit.enabled"}
+	GCEnabled               = BoolProperty{Key: "gc.enabled", Default: true}
 	CommitMaxWaitMs         = IntProperty{Key: "commit.retry.max-wait-ms", Default: 60_000}
 	CommitTotalTimeoutMs    = IntProperty{Key: "commit.retry.total-timeout-ms", Default: 1_800_000}
+
+	// Where these are not set, lakekit has a policy of its own, and they are -1.
+	CommitRetries   = IntProperty{Key: "commit.retry.num-retries", Default: -1}
+	CommitMinWaitMs = IntProperty{Key: "commit.retry.min-wait-ms", Default: -1}
 
 	// Timezone is lakekit's own: the zone of times that are given without one.
 	Timezone = ZoneProperty{Key: "lakekit.timezone"}
@@ -44,12 +49,14 @@ func checkProperties(properties map[string]string) error {
 			return fmt.Errorf("table property %q has no name, or is not UTF-8", key)
 		}
 	}
-	_, badMerge := ManifestMergeEnabled.Get(properties)
-	_, badZone := Timezone.Get(properties)
-	err := errors.Join(badMerge, badZone)
+	_, err := Timezone.Get(properties)
+	for _, p := range []BoolProperty{ManifestMergeEnabled, DeleteAfterCommit, GCEnabled} {
+		_, bad := p.Get(properties)
+		err = errors.Join(err, bad)
+	}
 	for _, p := range []IntProperty{
 		TargetFileSize, PreviousVersionsMax, ManifestTargetSize, ManifestMinCountToMerge,
-		CommitMinWaitMs, CommitMaxWaitMs, CommitTotalTimeoutMs,
+		CommitRetries, CommitMinWaitMs, CommitMaxWaitMs, CommitTotalTimeoutMs,
 	} {
 		_, bad := p.Get(properties)
 		err = errors.Join(err, bad)

@@ -77,9 +77,11 @@ func New(d Definition) (*Table, error) {
 		UUID:          uuid.NewString(),
 		Location:      d.Location,
 		LastUpdatedMs: time.Now().UnixMilli(),
-		// Without the property, other engines write gzip.
-		Properties: map[string]string{"write.parquet.compression-codec": "zstd"},
-		Refs:       map[string]Ref{},
+		Properties: map[string]string{
+			"write.parquet.compression-codec": "zstd", // without it, other engines write gzip
+			DeleteAfterCommit.Key:             "true",
+		},
+		Refs: map[string]Ref{},
 	}
 	version, err := formatVersion.Get(d.Properties)
 	if err != nil {

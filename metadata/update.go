@@ -18,7 +18,8 @@ type Update interface {
 // an update replaces the maps and slices that it changes.
 type draft struct {
 	Table
-	base *Table
+	base      *Table
+	movedMain bool
 }
 
 // Apply returns the version that follows t. The file is where t is stored, which
@@ -119,6 +120,12 @@ func (u SetSnapshotRef) apply(d *draft) error {
 	if !d.base.HasSnapshot(s.ID) {
 		at = max(s.TimestampMs, lastTimestampMs(d.snapshotLog))
 	}
+	// Of several moves in one commit only the last is logged, since no reader saw
+	// the others.
+	if d.movedMain {
+		d.snapshotLog = d.snapshotLog[:len(d.snapshotLog)-1]
+	}
+	d.movedMain = true
 	d.snapshotLog, err = appendEntry(d.snapshotLog, SnapshotLogEntry{at, s.ID})
 	return err
 }
@@ -135,4 +142,35 @@ func (u SetProperties) apply(d *draft) error {
 	d.Properties = maps.Clone(d.Properties)
 	maps.Copy(d.Properties, u.Updates)
 	return nil
+}
+
+// RemoveSnapshots forgets snapshots, and skips those that are gone already. It
+// fails with [ErrConflict] if a branch or tag points to one.
+type RemoveSnapshots struct {
+	SnapshotIDs []int64
+}
+
+func (u RemoveSnapshots) apply(d *draft) error {
+	removed := make(map[int64]bool, len(u.SnapshotIDs))
+	for _, id := range u.SnapshotIDs {
+		removed[id] = true
+	}
+	for name, ref := range d.Refs {
+		if removed[ref.SnapshotID] {
+			return fmt.Errorf("%w: %q points to snapshot %d", ErrConflict, name, ref.SnapshotID)
+		}
+	}
+	isRemoved := func(s *storedSnapshot) bool { return removed[s.id] }
+	d.snapshots = slices.DeleteFunc(slices.Clone(d.snapshots), isRemoved)
+	d.byID = slices.DeleteFunc(slices.Clone(d.byID), isRemoved)
+
+	// With a gap in the log, travel to a time in the gap would find an earlier state.
+	log, err := d.SnapshotLog()
+	for i, entry := range slices.Backward(log) {
+		if !d.HasSnapshot(entry.SnapshotID) {
+			d.snapshotLog = d.snapshotLog[i+1:]
+			break
+		}
+	}
+	return err
 }
