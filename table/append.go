@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"slices"
 
-	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
@@ -15,64 +14,23 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// labelPrefix keeps labels apart from the keys of a summary that engines rely on.
-const labelPrefix = "lakekit.label."
-
-// A Commit reports a write that is durable.
-type Commit struct {
-	// SnapshotID is 0 if there were no rows, and so no snapshot.
-	SnapshotID int64
-	AddedRows  int64
-	AddedFiles int
-	AddedBytes int64
-}
-
-// Append adds rows to the table, all or none. If another writer commits first,
-// it commits again on top of that, without writing the rows again.
+// Append adds rows to the table, all or none. Appends that wait on one handle share
+// the next commit. If another writer commits first, it commits again on top of
+// that, without writing the rows again.
 func (t *Table) Append(ctx context.Context, rows Source, opts ...WriteOption) (Commit, error) {
-	if t.file != nil {
-		return Commit{}, t.named(ErrReadOnly)
-	}
-	base, err := t.Entry(ctx)
-	if err != nil {
-		return Commit{}, err
-	}
-	commit, err := t.appendTo(ctx, base, rows, t.writeSettings(opts))
-	return commit, t.named(err)
+	return t.transact(ctx, opts, func(tx *Tx) error { return tx.Append(ctx, rows) })
 }
 
-func (t *Table) appendTo(ctx context.Context, base *catalog.Entry, rows Source, w writeSettings) (Commit, error) {
-	op := &appendOp{schema: base.Metadata.Schema(), batch: storage.NewBatch(ctx, base.Files.Store)}
-	var err error
-	if op.summary, err = w.summary(); err != nil {
-		return Commit{}, err
-	}
-	op.files, err = t.writeFiles(ctx, op.batch, base.Metadata, rows)
-	switch {
-	case err != nil:
-	case len(op.files) > 0:
-		err = t.commit(ctx, base, op)
-	case base.Location == "":
-		err = t.commit(ctx, base)
-	}
-	if err != nil {
-		if !errors.Is(err, catalog.ErrUnknown) {
-			op.batch.Discard()
+// Append adds rows, as [Table.Append] does.
+func (tx *Tx) Append(ctx context.Context, rows Source) error {
+	return tx.change(func() (operation, error) {
+		meta := tx.base.Metadata
+		files, err := tx.table.writeFiles(ctx, tx.files, meta, rows)
+		if err != nil || len(files) == 0 {
+			return nil, err
 		}
-		return Commit{}, err
-	}
-	return op.result(), nil
-}
-
-func (w writeSettings) summary() (map[string]string, error) {
-	summary := make(map[string]string, len(w.labels))
-	for key, value := range w.labels {
-		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
-			return nil, fmt.Errorf("label %q has no name, or is not UTF-8", key)
-		}
-		summary[labelPrefix+key] = value
-	}
-	return summary, nil
+		return &appendOp{meta.Schema(), files}, nil
+	})
 }
 
 // writeFiles writes rows as data files, which are durable once batch.Wait returns.
@@ -117,28 +75,56 @@ func (t *Table) writeFiles(ctx context.Context, batch *storage.Batch, meta *meta
 
 // appendOp adds data files that have been written.
 type appendOp struct {
-	schema     *schema.Schema // that the files have
-	files      []manifest.DataFile
-	batch      *storage.Batch
-	summary    map[string]string
-	snapshotID int64 // of the latest attempt
+	schema *schema.Schema // that the files have
+	files  []manifest.DataFile
 }
 
-func (op *appendOp) ready() error { return op.batch.Wait() }
+func (tx *Tx) onlyAppends() bool {
+	return !slices.ContainsFunc(tx.ops, func(op operation) bool {
+		_, appends := op.(*appendOp)
+		return !appends
+	})
+}
 
-func (op *appendOp) apply(a *attempt) (err error) {
+func (op *appendOp) apply(a *attempt, tx *Tx) error {
 	if err := a.checkSchema(op.schema); err != nil {
 		return err
 	}
-	op.snapshotID, err = a.addSnapshot(metadata.Main, snapshot.Change{Added: op.files, Summary: op.summary})
-	return err
+	next, err := a.snapshotFor(tx)
+	if err != nil {
+		return err
+	}
+	next.change.Added = append(next.change.Added, op.files...)
+	for _, f := range op.files {
+		tx.result.AddedFiles++
+		tx.result.AddedRows += f.Records
+		tx.result.AddedBytes += f.Size
+	}
+	return nil
 }
 
-func (op *appendOp) result() Commit {
-	commit := Commit{SnapshotID: op.snapshotID, AddedFiles: len(op.files)}
-	for _, f := range op.files {
-		commit.AddedRows += f.Records
-		commit.AddedBytes += f.Size
+// checkSchema refuses files in an earlier schema if the table has since come to
+// require a value that they may lack. Field IDs take care of every other change.
+func (a *attempt) checkSchema(written *schema.Schema) error {
+	a.require(metadata.AssertCurrentSchemaID{SchemaID: a.base.Metadata.Schema().ID})
+	meta, err := a.metadata()
+	if err != nil || meta.Schema().ID == written.ID {
+		return err
 	}
-	return commit
+	return checkRequired(meta.Schema().Fields(), written)
+}
+
+func checkRequired(fields []schema.Field, written *schema.Schema) error {
+	for _, f := range fields {
+		old, existed := written.FindFieldByID(f.ID)
+		if f.Required && (!existed || !old.Required) {
+			return fmt.Errorf("column %q became required while the rows were being written; write them again", f.Name)
+		}
+		if existed {
+			if err := checkRequired(schema.Children(f.Type), written); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -4,155 +4,160 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
-	"github.com/lakekit/lakekit/metadata"
-	"github.com/lakekit/lakekit/schema"
-	"github.com/lakekit/lakekit/snapshot"
-	"github.com/lakekit/lakekit/storage"
 )
 
-// An operation is a change whose data files have been written, and which can be
-// stated anew against any later version of the table.
-type operation interface {
-	// apply states the change in an attempt.
-	apply(a *attempt) error
-	// ready waits until the operation's own files are durable.
-	ready() error
+// commitLoop is the one way in which a handle changes its table.
+//
+// A transaction writes its data files on its caller's goroutine, and then joins
+// the queue. The loop takes whatever is waiting and can share a commit, and:
+//
+//  1. loads the latest metadata, which is cached unless another handle committed;
+//  2. states each transaction against it, and writes a manifest and a list;
+//  3. has the catalog write the next metadata, while every file becomes durable;
+//  4. pins the group, after which a caller that gives up still awaits the outcome;
+//  5. has the catalog swap the pointer.
+//
+// It keeps to these rules:
+//
+//   - Another attempt follows only one that is certain to have failed, so no row
+//     is committed twice.
+//   - After an unknown outcome no file is deleted, since the swap may yet land.
+//   - A fault that is one transaction's own refuses that transaction alone. The
+//     attempt is made again without it.
+//
+// The loop has a goroutine of its own. If the first caller led the commit, as is
+// usual, its context could fail its neighbours, or they could hold it up.
+func (t *Table) commitLoop() {
+	losses := 0
+	for group := t.queue.take(); len(group) > 0; group = t.queue.take() {
+		started := time.Now()
+		err := t.commitGroup(group)
+		if !t.settle(group, err) {
+			losses = 0
+			continue
+		}
+		losses++
+		pause := group[0].settings.retry.pause(losses, time.Since(started))
+		t.observeRetry(group[0].ctx, err, pause)
+		time.Sleep(pause)
+	}
 }
 
-// commit is the one commit loop. Each attempt states ops against the latest
-// metadata, which costs a manifest and a list but no data, and asks the catalog
-// to swap. Only a refusal that is certain leads to another attempt.
-func (t *Table) commit(ctx context.Context, base *catalog.Entry, ops ...operation) error {
-	retry, err := newBackoff(base.Metadata)
-	if err != nil {
-		return err
-	}
-	for {
-		err := t.tryCommit(ctx, base, ops)
-		if !errors.Is(err, catalog.ErrConflict) {
-			return err
+// A refusal is the fault of one transaction in a group.
+type refusal struct {
+	tx *Tx
+	error
+}
+
+var errWithdrawn = errors.New("a transaction was withdrawn")
+
+// settle gives each transaction its outcome, or puts it back in the queue. It
+// reports whether another writer won.
+func (t *Table) settle(group []*Tx, err error) (lost bool) {
+	own, isOwn := errors.AsType[*refusal](err)
+	lost = !isOwn && errors.Is(err, catalog.ErrConflict)
+	t.queue.putBack(slices.DeleteFunc(slices.Clone(group), func(tx *Tx) (ended bool) {
+		switch {
+		case err == nil || errors.Is(err, catalog.ErrUnknown):
+			tx.done <- err
+		case isOwn && own.tx == tx:
+			tx.done <- t.named(own.error)
+		case isOwn || errors.Is(err, errWithdrawn) || tx.ctx.Err() != nil:
+			return false
+		case lost:
+			tx.losses++
+			limit := tx.settings.retry.limitReached(tx.losses, time.Since(tx.submitted))
+			if limit == "" {
+				return false
+			}
+			tx.done <- fmt.Errorf("%w; gave up at the limit %s", err, limit)
+		default:
+			tx.done <- err
 		}
-		t.settings.logger.DebugContext(ctx, "commit lost a race", "table", t.Name(), "cause", err)
-		if stop := retry.wait(ctx); stop != nil {
-			return fmt.Errorf("%w; %w", err, stop)
-		}
+		return true
+	}))
+	return lost
+}
+
+// commitGroup makes one attempt.
+func (t *Table) commitGroup(group []*Tx) (err error) {
+	ctx, stop := whileAnyWaits(group)
+	defer stop()
+	ctx, report := t.observeAttempt(ctx, len(group))
+	defer func() { report(err) }()
+
+	base := group[0].base
+	if !group[0].creates() {
 		if base, err = t.Entry(ctx); err != nil {
 			return err
 		}
 	}
-}
-
-func (t *Table) tryCommit(ctx context.Context, base *catalog.Entry, ops []operation) (err error) {
-	a := &attempt{ctx: ctx, base: base, batch: storage.NewBatch(ctx, base.Files.Store)}
+	a := newAttempt(ctx, base)
 	defer func() {
 		if err != nil && !errors.Is(err, catalog.ErrUnknown) {
 			a.batch.Discard()
 		}
 	}()
-	for _, op := range ops {
-		if err := op.apply(a); err != nil {
-			return err
+	for _, tx := range group {
+		if err := tx.apply(a); err != nil {
+			return &refusal{tx, err}
 		}
 	}
-	a.change.Ready = func() error {
-		for _, op := range ops {
-			if err := op.ready(); err != nil {
-				return err
-			}
-		}
-		return a.batch.Wait()
+	if err := a.closeSnapshot(); err != nil {
+		return t.named(err)
 	}
+	a.change.Ready = func() error { return t.ready(a, group) }
 	_, err = t.catalog.Commit(ctx, base, a.change)
 	return err
 }
 
-// An attempt gathers what one try at a commit assumes and changes.
-type attempt struct {
-	ctx    context.Context
-	base   *catalog.Entry
-	batch  *storage.Batch // the manifests and lists, which no later attempt uses
-	change catalog.Change
-}
-
-func (a *attempt) require(requirements ...metadata.Requirement) {
-	a.change.Requirements = append(a.change.Requirements, requirements...)
-}
-
-// addSnapshot moves a branch to a new snapshot, and returns its ID.
-func (a *attempt) addSnapshot(branch string, change snapshot.Change) (int64, error) {
-	meta := a.base.Metadata
-	parent, err := meta.Head(branch)
-	if err != nil {
-		return 0, err
-	}
-	next, err := snapshot.Next(a.ctx, a.base.Files, a.batch, meta, parent, snapshot.NewID(meta), change)
-	if err != nil {
-		return 0, err
-	}
-	a.require(metadata.AssertRefSnapshotID{Ref: branch, SnapshotID: next.ParentID})
-	a.change.Updates = append(a.change.Updates,
-		metadata.AddSnapshot{Snapshot: next}, metadata.SetSnapshotRef{Name: branch, SnapshotID: next.ID})
-	return next.ID, nil
-}
-
-// checkSchema refuses files in an earlier schema if the table has since come to
-// require a value that they may lack. Field IDs take care of every other change.
-func (a *attempt) checkSchema(written *schema.Schema) error {
-	current := a.base.Metadata.Schema()
-	a.require(metadata.AssertCurrentSchemaID{SchemaID: current.ID})
-	if current.ID == written.ID {
-		return nil
-	}
-	return checkRequired(current.Fields(), written)
-}
-
-func checkRequired(fields []schema.Field, written *schema.Schema) error {
-	for _, f := range fields {
-		old, existed := written.FindFieldByID(f.ID)
-		if f.Required && (!existed || !old.Required) {
-			return fmt.Errorf("column %q became required while the rows were being written; write them again", f.Name)
+// ready is the last step before the swap.
+func (t *Table) ready(a *attempt, group []*Tx) error {
+	for _, tx := range group {
+		if err := tx.files.Wait(); err != nil {
+			return &refusal{tx, err}
 		}
-		if existed {
-			if err := checkRequired(schema.Children(f.Type), written); err != nil {
-				return err
-			}
-		}
+	}
+	if err := a.batch.Wait(); err != nil {
+		return err
+	}
+	if !t.queue.pin(group) {
+		return errWithdrawn
 	}
 	return nil
 }
 
-// backoff spaces the attempts of one commit.
-type backoff struct {
-	next, longest time.Duration
-	deadline      time.Time
-}
-
-func newBackoff(meta *metadata.Table) (*backoff, error) {
-	first, err1 := metadata.CommitMinWaitMs.Get(meta.Properties)
-	longest, err2 := metadata.CommitMaxWaitMs.Get(meta.Properties)
-	total, err3 := metadata.CommitTotalTimeoutMs.Get(meta.Properties)
-	return &backoff{milliseconds(first), milliseconds(longest), time.Now().Add(milliseconds(total))}, errors.Join(err1, err2, err3)
-}
-
-func milliseconds(n int64) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(n, century.Milliseconds())) * time.Millisecond
-}
-
-func (b *backoff) wait(ctx context.Context) error {
-	pause := rand.N(min(b.next, b.longest) + 1)
-	if time.Until(b.deadline) < pause {
-		return fmt.Errorf("gave up after %s", metadata.CommitTotalTimeoutMs.Key)
+// whileAnyWaits returns a context that ends once those of the whole group have.
+func whileAnyWaits(group []*Tx) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(group[0].ctx))
+	var gone atomic.Int64
+	unwatch := make([]func() bool, len(group))
+	for i, tx := range group {
+		unwatch[i] = context.AfterFunc(tx.ctx, func() {
+			if gone.Add(1) == int64(len(group)) {
+				cancel()
+			}
+		})
 	}
-	b.next = min(2*b.next, b.longest)
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
+	return ctx, func() {
+		for _, stop := range unwatch {
+			stop()
+		}
+		cancel()
 	}
+}
+
+// Resolve settles a write that ended in a [*catalog.UnknownError], given its
+// token. It reports whether the write was committed. If it was not, it now never
+// will be, and can be made again.
+func (t *Table) Resolve(ctx context.Context, token string) (committed bool, err error) {
+	if t.file != nil {
+		return false, t.named(ErrReadOnly)
+	}
+	return t.catalog.Resolve(ctx, token)
 }

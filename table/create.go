@@ -72,7 +72,7 @@ func CreateWith(ctx context.Context, cat catalog.Catalog, name string, s *schema
 			return t, commit, nil
 		}
 		if rows != nil { // they are spent
-			return nil, Commit{}, t.named(err)
+			return nil, Commit{}, err
 		}
 	}
 	if !settings.create.ifNotExists || !errors.Is(err, catalog.ErrTableExists) {
@@ -91,12 +91,14 @@ func CreateWith(ctx context.Context, cat catalog.Catalog, name string, s *schema
 
 func (t *Table) createFrom(ctx context.Context, staged *catalog.Entry, rows Source) (Commit, error) {
 	if err := snapshot.CheckWritable(staged.Metadata); err != nil {
-		return Commit{}, err
+		return Commit{}, t.named(err)
 	}
-	if rows == nil {
-		return Commit{}, t.commit(ctx, staged)
-	}
-	return t.appendTo(ctx, staged, rows, t.writeSettings(nil))
+	return t.transactOn(ctx, staged, nil, func(tx *Tx) error {
+		if rows == nil {
+			return nil
+		}
+		return tx.Append(ctx, rows)
+	})
 }
 
 func (c createSettings) stage(ctx context.Context, cat catalog.Catalog, name string, s *schema.Schema) (*catalog.Entry, error) {

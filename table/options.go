@@ -71,29 +71,3 @@ type Progress struct {
 func OnProgress(report func(Progress)) Option {
 	return optionFunc(func(s *settings) { s.progress = report })
 }
-
-// A WriteOption configures one write. Given to a handle as an [Option], it
-// configures each write of that handle.
-type WriteOption func(w *writeSettings)
-
-func (o WriteOption) configure(s *settings) { s.writes = append(s.writes, o) }
-
-type writeSettings struct {
-	labels map[string]string
-}
-
-func (t *Table) writeSettings(opts []WriteOption) writeSettings {
-	w := writeSettings{labels: map[string]string{}}
-	for _, list := range [][]WriteOption{t.settings.writes, opts} {
-		for _, opt := range list {
-			opt(&w)
-		}
-	}
-	return w
-}
-
-// Label keeps a key and a value in the write's snapshot, where [Table.History]
-// shows them.
-func Label(key, value string) WriteOption {
-	return func(w *writeSettings) { w.labels[key] = value }
-}

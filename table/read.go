@@ -80,21 +80,22 @@ func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
 
 // Count returns the number of rows. It opens only the files whose statistics do
 // not settle the filter, and reads only the filter's columns there.
-func (s *Scan) Count(ctx context.Context) (int64, error) {
-	plan, err := s.Plan(ctx)
-	if err != nil {
+func (s *Scan) Count(ctx context.Context) (count int64, err error) {
+	var e Explanation
+	ctx, report := s.table.observeScan(ctx)
+	defer func() { report(e, err) }()
+	if e.Plan, err = s.Plan(ctx); err != nil {
 		return 0, err
 	}
-	var count int64
 	var open []snapshot.Task
-	for _, task := range plan.Tasks {
+	for _, task := range e.Tasks {
 		if task.AllMatch {
 			count += task.Records
 		} else {
 			open = append(open, task)
 		}
 	}
-	_, err = s.read(ctx, open, &schema.Schema{}, s.limit-count, func(b arrow.RecordBatch) error {
+	e.ReadStats, err = s.read(ctx, open, &schema.Schema{}, s.limit-count, func(b arrow.RecordBatch) error {
 		count += b.NumRows()
 		return nil
 	})
@@ -106,8 +107,9 @@ func (s *Scan) Count(ctx context.Context) (int64, error) {
 
 // run plans the scan and hands its batches to consume, which may return
 // errStopped. project, if it is not nil, chooses the columns.
-func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, error), consume func(arrow.RecordBatch) error) (Explanation, error) {
-	var e Explanation
+func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, error), consume func(arrow.RecordBatch) error) (e Explanation, err error) {
+	ctx, report := s.table.observeScan(ctx)
+	defer func() { report(e, err) }()
 	q, err := s.resolve(ctx)
 	if err != nil {
 		return e, err

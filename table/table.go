@@ -22,6 +22,7 @@ type Table struct {
 	uuid     string
 	file     *catalog.Entry // in place of a catalog, from OpenFile
 	settings settings
+	queue    queue
 }
 
 // Open returns a handle on the table called name, which is "namespace.table".
@@ -52,7 +53,9 @@ func OpenFile(ctx context.Context, location string, opts ...Option) (*Table, err
 }
 
 func newTable(cat catalog.Catalog, entry *catalog.Entry, s settings) *Table {
-	return &Table{catalog: cat, ident: entry.Name, uuid: entry.Metadata.UUID, settings: s}
+	t := &Table{catalog: cat, ident: entry.Name, uuid: entry.Metadata.UUID, settings: s}
+	t.queue.loop = t.commitLoop
+	return t
 }
 
 // Name returns the table's name, or the location that [OpenFile] was given.

@@ -10,6 +10,9 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
+// longestDuration is far past any use, and leaves room to add and double.
+const longestDuration = 100 * 365 * 24 * time.Hour
+
 // A state is a table at one point in its history.
 type state struct {
 	snapshot *metadata.Snapshot // nil before the first
@@ -116,8 +119,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	perHour, daysErr := time.ParseDuration(days + "h")
 	d, restErr := time.ParseDuration(rest)
-	const longest = 100 * 365 * 24 * time.Hour
-	if daysErr != nil || restErr != nil || strings.Trim(days, "0123456789.") != "" || d < 0 || d > longest || perHour > longest/24 {
+	if daysErr != nil || restErr != nil || strings.Trim(days, "0123456789.") != "" || d < 0 || d > longestDuration || perHour > longestDuration/24 {
 		return 0, fmt.Errorf("%q is not a duration like 90s, 15m, 2h or 5d", strings.TrimSpace(text))
 	}
 	return 24*perHour + d, nil

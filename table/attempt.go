@@ -1,0 +1,118 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/snapshot"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// An attempt gathers what one try at a commit assumes and changes.
+type attempt struct {
+	ctx    context.Context
+	base   *catalog.Entry
+	batch  *storage.Batch // the manifests and lists, which no other attempt uses
+	change catalog.Change
+
+	draft   *metadata.Table // base, with the first applied of the updates
+	applied int
+	next    *nextSnapshot
+}
+
+// A nextSnapshot is still open, so that appends can share it.
+type nextSnapshot struct {
+	id      int64
+	branch  string
+	labels  map[string]string
+	records map[string]summaryRecord
+	change  snapshot.Change
+}
+
+func newAttempt(ctx context.Context, base *catalog.Entry) *attempt {
+	return &attempt{ctx: ctx, base: base, draft: base.Metadata, batch: storage.NewBatch(ctx, base.Files.Store)}
+}
+
+// require adds an assumption about the base.
+func (a *attempt) require(r metadata.Requirement) {
+	a.change.Requirements = append(a.change.Requirements, r)
+}
+
+// requireRef assumes that a branch or tag is where the base has it, or absent.
+func (a *attempt) requireRef(name string) {
+	r := metadata.AssertRefSnapshotID{Ref: name}
+	if ref, ok := a.base.Metadata.Refs[name]; ok {
+		r.SnapshotID = &ref.SnapshotID
+	}
+	a.require(r)
+}
+
+func (a *attempt) update(updates ...metadata.Update) {
+	a.change.Updates = append(a.change.Updates, updates...)
+}
+
+// metadata returns the table with the updates so far. An open snapshot is not
+// among them.
+func (a *attempt) metadata() (*metadata.Table, error) {
+	if pending := a.change.Updates[a.applied:]; len(pending) > 0 {
+		draft, err := a.draft.Apply("", time.Now(), pending...)
+		if err != nil {
+			return nil, err
+		}
+		a.draft, a.applied = draft, len(a.change.Updates)
+	}
+	return a.draft, nil
+}
+
+// snapshotFor returns the snapshot that takes a transaction's next files.
+func (a *attempt) snapshotFor(tx *Tx) (*nextSnapshot, error) {
+	w := tx.settings
+	if a.next == nil || a.next.branch != w.branch || !maps.Equal(a.next.labels, w.labels) {
+		if err := a.closeSnapshot(); err != nil {
+			return nil, err
+		}
+		a.next = &nextSnapshot{id: snapshot.NewID(a.draft), branch: w.branch, labels: w.labels, records: map[string]summaryRecord{}}
+	}
+	tx.result.SnapshotID = a.next.id
+	return a.next, nil
+}
+
+// closeSnapshot writes the open snapshot, if there is one, and moves its branch.
+func (a *attempt) closeSnapshot() error {
+	next := a.next
+	if next == nil {
+		return nil
+	}
+	a.next = nil
+	meta, err := a.metadata()
+	if err != nil {
+		return err
+	}
+	parent, err := meta.Head(next.branch)
+	if err != nil {
+		return err
+	}
+	next.change.Summary = map[string]string{}
+	for key, value := range next.labels {
+		next.change.Summary[labelPrefix+key] = value
+	}
+	properties := next.storeRecords(meta.NextSequenceNumber())
+	if a.applied > 0 { // the parent may be this attempt's, and is not always in the cache
+		if err := a.batch.Wait(); err != nil {
+			return err
+		}
+	}
+	snap, err := snapshot.Next(a.ctx, a.base.Files, a.batch, meta, parent, next.id, next.change)
+	if err != nil {
+		return err
+	}
+	a.requireRef(next.branch)
+	a.update(metadata.AddSnapshot{Snapshot: snap}, metadata.SetSnapshotRef{Name: next.branch, SnapshotID: snap.ID})
+	if len(properties) > 0 {
+		a.update(metadata.SetProperties{Updates: properties})
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// A Commit reports a write that is durable.
+type Commit struct {
+	// SnapshotID is 0 if the write changed no rows, and so made no snapshot.
+	// Appends that shared a commit may share a snapshot.
+	SnapshotID int64
+	// Repeat tells that this [Batch] had been committed before, so nothing was
+	// written now. SnapshotID is then the earlier snapshot.
+	Repeat bool
+
+	AddedRows  int64
+	AddedFiles int
+	AddedBytes int64
+}
+
+// A Tx gathers the changes of [Table.Transact]. It is safe for concurrent use.
+type Tx struct {
+	table    *Table
+	ctx      context.Context
+	base     *catalog.Entry // the table as the transaction found it
+	settings writeSettings
+	files    *storage.Batch // its data files, which outlast attempts
+
+	mu       sync.Mutex
+	ops      []operation
+	onCommit []func(Commit)
+	err      error // of the first change that failed, or errEnded
+
+	ticket
+	result Commit // of the latest attempt
+}
+
+// An operation is a change whose data files have been written, and which can be
+// stated anew against any later version of the table.
+type operation interface {
+	apply(a *attempt, tx *Tx) error
+}
+
+var errEnded = errors.New("the transaction has ended")
+
+// Transact commits the changes that do makes, all together or not at all. If do
+// or any of its changes fails, nothing is committed. It calls do at most once: a
+// commit that loses a race is tried again with the files already written.
+func (t *Table) Transact(ctx context.Context, do func(tx *Tx) error, opts ...WriteOption) error {
+	_, err := t.transact(ctx, opts, do)
+	return err
+}
+
+func (t *Table) transact(ctx context.Context, opts []WriteOption, do func(tx *Tx) error) (Commit, error) {
+	if t.file != nil {
+		return Commit{}, t.named(ErrReadOnly)
+	}
+	base, err := t.Entry(ctx)
+	if err != nil {
+		return Commit{}, err
+	}
+	return t.transactOn(ctx, base, opts, do)
+}
+
+func (t *Table) transactOn(ctx context.Context, base *catalog.Entry, opts []WriteOption, do func(tx *Tx) error) (Commit, error) {
+	ctx, report := t.observeWrite(ctx)
+	tx := &Tx{table: t, ctx: ctx, base: base, files: storage.NewBatch(ctx, base.Files.Store)}
+	keepFiles := false
+	defer func() {
+		if !keepFiles {
+			tx.files.Discard()
+		}
+	}()
+	err := tx.run(opts, do)
+	keepFiles = err == nil || errors.Is(err, catalog.ErrUnknown)
+
+	var commit Commit
+	if err == nil {
+		commit = tx.result
+	} else if repeat, ok := errors.AsType[*repeatError](err); ok {
+		commit, err = Commit{SnapshotID: repeat.SnapshotID, Repeat: true}, nil
+	}
+	if report(commit, err); err != nil {
+		return Commit{}, err
+	}
+	for _, notify := range tx.onCommit {
+		notify(commit)
+	}
+	return commit, nil
+}
+
+func (tx *Tx) run(opts []WriteOption, do func(tx *Tx) error) (err error) {
+	t := tx.table
+	if tx.settings, err = t.writeSettings(tx.base.Metadata, opts); err == nil {
+		// The attempt checks again. This spares a repeat the writing of its rows.
+		_, err = tx.nextRecord(tx.base.Metadata)
+	}
+	if err != nil {
+		return t.named(err)
+	}
+	err = do(tx)
+	tx.mu.Lock()
+	if err == nil {
+		err = tx.err
+	}
+	tx.err = errEnded
+	tx.mu.Unlock()
+	if err != nil || len(tx.ops) == 0 && tx.settings.batch == nil && !tx.creates() {
+		return err
+	}
+	return t.queue.submit(tx)
+}
+
+func (tx *Tx) creates() bool { return tx.base.Location == "" }
+
+// change adds the operation that prepare returns, unless that is nil. A failure
+// dooms the transaction, even if the caller ignores it.
+func (tx *Tx) change(prepare func() (operation, error)) error {
+	tx.mu.Lock()
+	err := tx.err
+	tx.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	op, err := prepare()
+
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	switch {
+	case tx.err != nil:
+	case err != nil:
+		tx.err = tx.table.named(err)
+	case op != nil:
+		tx.ops = append(tx.ops, op)
+	}
+	return tx.err
+}
+
+// apply states the whole transaction in an attempt.
+func (tx *Tx) apply(a *attempt) error {
+	record, err := tx.nextRecord(a.base.Metadata)
+	if err != nil {
+		return err
+	}
+	tx.result = Commit{}
+	for _, op := range tx.ops {
+		if err := op.apply(a, tx); err != nil {
+			return err
+		}
+	}
+	if record == nil {
+		return nil
+	}
+	// Even a batch without rows gets a snapshot, so that a rollback covers it.
+	next, err := a.snapshotFor(tx)
+	if err == nil {
+		next.records[tx.settings.batch.Writer] = *record
+	}
+	return err
+}
+
+// OnCommit has notify called once the transaction is durable, before
+// [Table.Transact] returns.
+func (tx *Tx) OnCommit(notify func(Commit)) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.onCommit = append(tx.onCommit, notify)
+}
+
+// SetProperties adds or replaces table properties.
+func (tx *Tx) SetProperties(properties map[string]string) error {
+	return tx.change(func() (operation, error) { return setProperties(maps.Clone(properties)), nil })
+}
+
+type setProperties map[string]string
+
+func (p setProperties) apply(a *attempt, _ *Tx) error {
+	a.update(metadata.SetProperties{Updates: p})
+	return nil
+}

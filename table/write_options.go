@@ -1,0 +1,50 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/lakekit/lakekit/metadata"
+)
+
+// labelPrefix keeps labels apart from the keys of a summary that engines rely on.
+const labelPrefix = "lakekit.label."
+
+// A WriteOption configures one write. Given to a handle as an [Option], it
+// configures each write of that handle.
+type WriteOption func(w *writeSettings)
+
+func (o WriteOption) configure(s *settings) { s.writes = append(s.writes, o) }
+
+type writeSettings struct {
+	branch string
+	labels map[string]string
+	batch  *WriterRecord
+	retry  retryPolicy
+}
+
+func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w writeSettings, err error) {
+	w = writeSettings{branch: metadata.Main, labels: map[string]string{}}
+	for _, opt := range slices.Concat(t.settings.writes, opts) {
+		opt(&w)
+	}
+	for key, value := range w.labels {
+		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return w, fmt.Errorf("label %q has no name, or is not UTF-8", key)
+		}
+	}
+	if w.batch != nil {
+		if err := w.batch.check(); err != nil {
+			return w, err
+		}
+	}
+	w.retry, err = retryPolicyOf(meta.Properties)
+	return w, err
+}
+
+// Label keeps a key and a value in the write's snapshot, where [Table.History]
+// shows them.
+func Label(key, value string) WriteOption {
+	return func(w *writeSettings) { w.labels[key] = value }
+}
