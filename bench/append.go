@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
+	"github.com/lakekit/lakekit/interop/peer"
 )
 
 func bulkAppends(s *settings) []workload {
@@ -63,12 +64,18 @@ func measureBulkAppend(l *lab, e engine, rows int, partitionBy string, structs b
 	if err != nil {
 		return m, err
 	}
-	files, err := job.Files(a.Lake, ".parquet")
+	written, err := dataBytes(a.Lake)
 	if err != nil {
 		return m, err
 	}
-	for _, file := range files {
-		m.written += uint64(file.Size)
-	}
+	m.written = uint64(written)
 	return m, l.checkWritten(e, a.Lake, in.digest)
+}
+
+func dataBytes(lake peer.Lake) (total int64, err error) {
+	files, err := job.Files(lake, ".parquet")
+	for _, file := range files {
+		total += file.Size
+	}
+	return total, err
 }

@@ -2,11 +2,13 @@ package main
 
 import (
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/internal/orders"
+	"github.com/lakekit/lakekit/internal/testenv"
 )
 
 func TestEveryRowRunsAndAgreesAtTinyScale(t *testing.T) {
@@ -17,9 +19,24 @@ func TestEveryRowRunsAndAgreesAtTinyScale(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, w := range workloads(s) {
-		if !regexp.MustCompile("(?m)^\\| `" + w.name + "` .*x\\) \\| (yes|\\*\\*no)").MatchString(report.String()) {
-			t.Errorf("no ratio and verdict for %s in:\n%s", w.name, &report)
-		}
+		t.Run(w.name, func(t *testing.T) {
+			want := func(pattern string) {
+				if !regexp.MustCompile("(?m)^\\| `" + w.name + "` .*" + pattern).MatchString(report.String()) {
+					t.Errorf("no %s in its row of:\n%s", pattern, &report)
+				}
+			}
+			if w.lacks != "" {
+				want("skipped: " + w.lacks)
+				testenv.SkipOrFail(t, "needs "+w.lacks)
+			}
+			want(`x\) \| (yes|\*\*no)`)
+			if strings.HasPrefix(w.name, "writers-") {
+				want(`; 0 of \d+ failed .*; 0 of \d+ failed `)
+			}
+			if matched, _ := regexp.MatchString("^(writers|commit)-", w.name); matched && runtime.GOOS == "linux" {
+				want(`metadata [\d.]+ kB an append.*metadata [\d.]+ kB an append`)
+			}
+		})
 	}
 }
 
@@ -45,9 +62,11 @@ func TestVerdict(t *testing.T) {
 	for _, c := range []struct {
 		ours, floor float64
 		written     uint64
+		failed      int
 		want        string
 	}{
 		{ours: 5, want: "yes"},
+		{ours: 5, failed: 1, want: "**no**: appends failed"},
 		{ours: 6, want: "**no**"},
 		{ours: 6, floor: 4.5, want: "**no**"},
 		{ours: 6, floor: 4.7, want: "yes, by the floor"},
@@ -57,7 +76,7 @@ func TestVerdict(t *testing.T) {
 		o := outcome{
 			workload: workload{engines: tableEngines, targets: []target{{2, fasterPeer}}, noLargerThan: pyiceberg},
 			measured: map[engine]measurement{
-				lakekit: {seconds: c.ours, written: c.written}, icebergGo: {seconds: 30}, pyiceberg: {seconds: 10, written: 100},
+				lakekit: {seconds: c.ours, written: c.written, failed: c.failed}, icebergGo: {seconds: 30}, pyiceberg: {seconds: 10, written: 100},
 			},
 			floorSeconds: c.floor,
 		}

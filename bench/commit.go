@@ -42,12 +42,17 @@ func smallAppend(name string, snapshots, window int, t target) workload {
 			}
 			a := in.appendTo(history)
 			a.WarmUp, a.Steps = 1, window
+			var counted measurement
 			m, err := l.measure(e, func(call caller) (err error) {
-				if a.Lake, err = l.fork(history); err == nil {
-					_, err = call("append", a)
+				if a.Lake, err = l.fork(history); err != nil {
+					return err
 				}
-				return err
+				return counted.addMetadata(a.Lake, a.WarmUp+a.Steps, func() (int64, error) {
+					result, err := call("append", a)
+					return result.Written, err
+				})
 			})
+			m.metadata, m.appends = counted.metadata, counted.appends
 			if err != nil {
 				return m, err
 			}
@@ -55,6 +60,23 @@ func smallAppend(name string, snapshots, window int, t target) workload {
 		},
 		floor: func(l *lab) (func() error, error) { return commitFloor(l, before) },
 	}
+}
+
+// addMetadata counts what some appends write, less the data files that they leave. Unlike the size of the table's
+// folder, that includes the files of lost attempts, those deleted since, and the catalog's own writes.
+func (m *measurement) addMetadata(lake peer.Lake, appends int, run func() (written int64, err error)) error {
+	before, err := dataBytes(lake)
+	if err != nil {
+		return err
+	}
+	written, err := run()
+	if err != nil {
+		return err
+	}
+	after, err := dataBytes(lake)
+	m.metadata += written - (after - before)
+	m.appends += appends
+	return err
 }
 
 // fork copies a lake's catalog, so that commits to the copy leave the original where it was.

@@ -23,8 +23,10 @@ type input struct {
 	digest job.Digest
 }
 
-func (l *lab) input(rows int) (input, error) {
-	return once(l, fmt.Sprint(rows, " orders"), func() (in input, err error) {
+func (l *lab) input(rows int) (input, error) { return l.inputInBatches(rows, batchRows) }
+
+func (l *lab) inputInBatches(rows, batchRows int) (input, error) {
+	return once(l, fmt.Sprint(rows, " orders in batches of ", batchRows), func() (in input, err error) {
 		file, err := os.CreateTemp(l.scratch, "*.arrows")
 		if err != nil {
 			return in, err
@@ -47,15 +49,24 @@ func (in input) appendTo(lake peer.Lake) job.Args {
 // createTable makes a lake in dir with an empty table of orders, so that all engines write to the same definition.
 func (l *lab) createTable(dir, partitionBy string) (peer.Lake, error) {
 	lake := peer.LocalLake(dir)
-	args := []string{"create", job.Table, "--schema", orders.DDL, "--warehouse", lake.Warehouse, "--uri", lake.URI, "--catalog", "default"}
-	if partitionBy != "" {
-		args = append(args, "--partition", partitionBy)
+	if partitionBy == "" {
+		return lake, l.createIn(lake)
 	}
-	cmd, err := l.program(lakectl, args...)
+	return lake, l.createIn(lake, "--partition", partitionBy)
+}
+
+// createIn makes the table of orders, with more flags for lakectl.
+func (l *lab) createIn(lake peer.Lake, flags ...string) error {
+	args := []string{"create", job.Table, "--schema", orders.DDL, "--warehouse", lake.Warehouse, "--catalog", "default"}
+	cmd, err := l.program(lakectl, append(args, flags...)...)
 	if err != nil {
-		return lake, err
+		return err
 	}
-	return lake, peer.Run(l.ctx, dir, cmd.Args...)
+	cmd.Env = append(os.Environ(), "LAKEKIT_URI="+lake.URI) // not a flag, since it may hold a password
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("lakectl create: %w: %s", err, out)
+	}
+	return nil
 }
 
 // newTable is createTable in a new scratch folder.

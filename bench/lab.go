@@ -88,7 +88,10 @@ func (l *lab) inProcess(e engine, use func(caller) error) (memory uint64, err er
 		return 0, err
 	}
 	err = use(func(op string, a job.Args) (result job.Result, err error) {
-		if err := process.Call(op, a, &result); err != nil || result.Output == "" {
+		before := bytesWritten(process.PID())
+		err = process.Call(op, a, &result)
+		result.Written = bytesWritten(process.PID()) - before
+		if err != nil || result.Output == "" {
 			return result, err
 		}
 		batches, err := job.ReadStream(result.Output)
@@ -116,9 +119,7 @@ func (l *lab) measure(e engine, run func(caller) error) (m measurement, err erro
 		var steps int
 		m.seconds, err = median(l.runs, func() (seconds float64, err error) {
 			err = run(func(op string, a job.Args) (job.Result, error) {
-				if e == lakekit && l.profiles != "" {
-					a.Profile = filepath.Join(l.profiles, l.row)
-				}
+				a.Profile = l.profileOf(e)
 				syscall.Sync() // so that no engine waits for what another left unwritten
 				result, err := call(op, a)
 				seconds, steps = result.Seconds*float64(a.Steps), a.Steps
@@ -132,11 +133,22 @@ func (l *lab) measure(e engine, run func(caller) error) (m measurement, err erro
 	return m, err
 }
 
-// peakMemory asks Linux, and is 0 elsewhere. The figure in a child's rusage would include this process's own peak.
-func peakMemory(pid int) uint64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var kibibytes uint64
-	_, _ = fmt.Sscan(string(rest), &kibibytes)
-	return kibibytes << 10
+func (l *lab) profileOf(e engine) string {
+	if e != lakekit || l.profiles == "" {
+		return ""
+	}
+	return filepath.Join(l.profiles, l.row)
+}
+
+// peakMemory is the process's own. The figure in a child's rusage would include this process's peak.
+func peakMemory(pid int) uint64 { return uint64(processFigure(pid, "status", "VmHWM:")) << 10 }
+
+func bytesWritten(pid int) int64 { return processFigure(pid, "io", "wchar:") }
+
+// processFigure asks Linux, and is 0 elsewhere.
+func processFigure(pid int, file, label string) (figure int64) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := bytes.Cut(text, []byte(label))
+	_, _ = fmt.Sscan(string(rest), &figure)
+	return figure
 }

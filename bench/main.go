@@ -7,7 +7,8 @@
 //
 // Each engine is a program under engines/ that answers the operations of package job, in a new process for each
 // row. A family of workloads is a file here that returns its rows. lakekit runs on its defaults and syncs what it
-// writes; the peers do not sync.
+// writes; the peers do not sync. The row on PostgreSQL makes its databases on the server in LAKEKIT_TEST_POSTGRES,
+// which `.ci/postgres start` prints, and is skipped without one.
 package main
 
 import (
@@ -54,7 +55,7 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), bulkAppends(s), plans(s), scans(s), startUp())
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), scans(s), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

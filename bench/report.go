@@ -12,7 +12,8 @@ import (
 
 func printHeader(out io.Writer, s *settings) {
 	fmt.Fprintf(out, "%s/%s, %d cores, %s, scale %g (the targets are for scale 1).\n"+
-		"Each engine's cell is its median time, then its process's peak memory, which includes any rows to append.\n\n",
+		"Each engine's cell is its median time, then its process's peak memory, which includes any rows to append.\n"+
+		"Metadata is every byte that an engine writes but the data files that it leaves, so lost attempts count.\n\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), s.scale)
 	printCells(out, "row", "workload", "lakekit", "iceberg-go", "PyIceberg", "other", "ratio (target)", "holds")
 	fmt.Fprintln(out, strings.Repeat("| --- ", 8)+"|")
@@ -51,6 +52,12 @@ func (m measurement) String() string {
 	}
 	if m.written > 0 {
 		text += fmt.Sprintf("; files %.1f MB", float64(m.written)/1e6)
+	}
+	if m.metadata > 0 {
+		text += "; metadata " + humanize.Bytes(uint64(m.metadata)/uint64(m.appends)) + " an append"
+	}
+	if m.raced > 0 {
+		text += fmt.Sprintf("; %s of %s failed", count(m.failed), count(m.raced))
 	}
 	return text
 }

@@ -26,6 +26,7 @@ type workload struct {
 	engines      []engine
 	targets      []target
 	noLargerThan engine // whose files lakekit's must not exceed, if anyone's
+	lacks        string // the variable for want of which the row is skipped, if it is
 
 	// measure times one engine, and fails if its result is wrong.
 	measure func(*lab, engine) (measurement, error)
@@ -43,6 +44,11 @@ type measurement struct {
 	seconds float64
 	memory  uint64 // the process's peak, or 0 if unknown
 	written uint64 // bytes of data files
+
+	// Totals of all runs.
+	metadata      int64 // bytes, written by so many appends
+	appends       int
+	failed, raced int // appends
 }
 
 type outcome struct {
@@ -53,6 +59,9 @@ type outcome struct {
 
 func (w workload) run(l *lab) (outcome, error) {
 	o := outcome{workload: w, measured: map[engine]measurement{}}
+	if w.lacks != "" {
+		return o, nil
+	}
 	l.row = w.name
 	for _, e := range w.engines {
 		if !l.engines.MatchString(string(e)) {
@@ -124,6 +133,10 @@ const nearFloor = 1.3
 func (o outcome) verdict() string {
 	ours := o.measured[lakekit]
 	switch {
+	case o.lacks != "":
+		return "skipped: " + o.lacks + " is not set"
+	case ours.failed > 0:
+		return "**no**: appends failed"
 	case len(o.measured) < len(o.engines):
 		return "not judged"
 	case o.ratio(fasterPeer) <= 1:

@@ -7,6 +7,7 @@ import (
 	"log"
 	"sync"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
@@ -18,7 +19,10 @@ import (
 )
 
 func main() {
-	if err := peer.Serve(map[string]job.Op{"append": appendRows, "plan": plan, "scan": scan, "list": listFiles}); err != nil {
+	racer := &job.Racer{Open: openToRace}
+	if err := peer.Serve(map[string]job.Op{
+		"append": appendRows, "plan": plan, "scan": scan, "list": listFiles, "ready": racer.Ready, "race": racer.Race,
+	}); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -59,13 +63,17 @@ func appendRows(a job.Args) (job.Result, error) {
 		return job.Result{}, err
 	}
 	return timeOnTable(a, func(ctx context.Context, t *table.Table, _ *job.Result) error {
-		rows, err := array.NewRecordReader(batches[0].Schema(), batches)
-		if err != nil {
-			return err
-		}
-		defer rows.Release()
-		return commit(ctx, t, func(tx *table.Transaction) error { return tx.Append(ctx, rows, nil) })
+		return appendBatches(ctx, t, batches...)
 	})
+}
+
+func appendBatches(ctx context.Context, t *table.Table, batches ...arrow.RecordBatch) error {
+	rows, err := array.NewRecordReader(batches[0].Schema(), batches)
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
+	return commit(ctx, t, func(tx *table.Transaction) error { return tx.Append(ctx, rows, nil) })
 }
 
 func newScan(t *table.Table, where *job.Equal) *table.Scan {

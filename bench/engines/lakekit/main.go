@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"log"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/catalog"
+	_ "github.com/lakekit/lakekit/catalog/postgres"
 	_ "github.com/lakekit/lakekit/catalog/sqlite"
 	"github.com/lakekit/lakekit/internal/orders"
 	"github.com/lakekit/lakekit/interop/peer"
@@ -17,7 +19,10 @@ import (
 )
 
 func main() {
-	if err := peer.Serve(map[string]job.Op{"append": appendRows, "plan": plan, "scan": scan}); err != nil {
+	racer := &job.Racer{Open: openToRace}
+	if err := peer.Serve(map[string]job.Op{
+		"append": appendRows, "plan": plan, "scan": scan, "ready": racer.Ready, "race": racer.Race,
+	}); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -44,13 +49,30 @@ func source(a job.Args) (table.Source, error) {
 		return table.Rows(orders.Rows(a.Count, job.Seed)), nil
 	}
 	batches, err := job.ReadStream(a.Input)
+	return sourceOf(batches...), err
+}
+
+func sourceOf(batches ...arrow.RecordBatch) table.Source {
 	return table.Batches(func(yield func(arrow.RecordBatch, error) bool) {
 		for _, batch := range batches {
 			if !yield(batch, nil) {
 				return
 			}
 		}
-	}), err
+	})
+}
+
+func openToRace(a job.Args) (job.Appender, io.Closer, error) {
+	ctx := context.Background()
+	cat, err := catalog.Open(ctx, a.Lake.URI, catalog.Warehouse(a.Lake.Warehouse))
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err := table.Open(ctx, cat, job.Table)
+	return func(batch arrow.RecordBatch) error {
+		_, err := t.Append(ctx, sourceOf(batch))
+		return err
+	}, cat, err
 }
 
 func appendRows(a job.Args) (job.Result, error) {

@@ -37,6 +37,11 @@ type Args struct {
 	Where   *Equal `json:"where"`
 	Verify  bool   `json:"verify"`  // digest the rows read, which spoils the time
 	Profile string `json:"profile"` // how the names of CPU profiles begin
+
+	// In a race, the input is cut into parts of Count orders, one for each append.
+	Goroutines int `json:"goroutines"`
+	Appends    int `json:"appends"` // by each goroutine
+	FirstPart  int `json:"first_part"`
 }
 
 // Equal is the filter "Column = Value".
@@ -51,6 +56,13 @@ type Result struct {
 	Digest           // of the last step; its Sum only if Verify was set
 	Output  string   `json:"output"` // instead of Sum, a temporary Arrow stream of the rows
 	Paths   []string `json:"paths"`  // the files that a plan chose
+
+	Written int64 `json:"-"` // bytes that the process wrote, as the benchmark saw from outside
+
+	// Of a race.
+	Began  time.Time      `json:"began"`
+	Ended  time.Time      `json:"ended"`
+	Failed map[int]string `json:"failed"` // the errors, by part
 }
 
 // Op is an operation of an engine.
