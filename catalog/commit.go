@@ -16,6 +16,10 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
+// jsonBuffers spare each commit to a table with a long history a large allocation,
+// and the collection that would follow.
+var jsonBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Commit writes the next metadata file and swaps the pointer to it, until a swap
 // wins or the requirements no longer hold. Each lost swap is another writer's
 // progress, so the loop needs no bound but the context.
@@ -59,14 +63,15 @@ func (c *pointerCatalog) attempt(ctx context.Context, base *Entry, change Change
 	if err != nil {
 		return nil, false, err
 	}
-	data, err := meta.Encode()
-	if err != nil {
+	data := jsonBuffers.Get().(*[]byte)
+	defer jsonBuffers.Put(data) // every way out has waited for the file
+	if *data, err = meta.Encode(*data); err != nil {
 		return nil, false, err
 	}
 	next = &Entry{Name: base.Name, Location: nextLocation(base.Location, meta), Metadata: meta, Files: c.config.Files}
 
 	file := storage.NewBatch(ctx, next.Files)
-	file.Put(next.Location, data)
+	file.Put(next.Location, *data)
 	if change.Ready != nil {
 		err = change.Ready()
 	}

@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,9 +48,9 @@ func (t *Table) Size() int {
 
 // Encode returns the contents of the Table's file: its JSON, gzipped if the
 // property write.metadata.compression-codec says so. It refuses a table that has
-// outgrown what [Parse] reads.
-func (t *Table) Encode() ([]byte, error) {
-	data, err := t.encodeJSON()
+// outgrown what [Parse] reads. It reuses the memory of buf, which may be nil.
+func (t *Table) Encode(buf []byte) ([]byte, error) {
+	data, err := t.encodeJSON(buf)
 	if err != nil {
 		return nil, fmt.Errorf("encode table metadata: %w", err)
 	}
@@ -63,8 +64,8 @@ func (t *Table) Encode() ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func (t *Table) encodeJSON() ([]byte, error) {
-	e := &encoder{out: append(make([]byte, 0, t.Size()), '{')}
+func (t *Table) encodeJSON(buf []byte) ([]byte, error) {
+	e := &encoder{out: append(slices.Grow(buf[:0], t.Size()), '{')}
 	l := t.layout
 	put(e, "format-version", t.FormatVersion)
 	if t.UUID != "" || t.FormatVersion > 1 {

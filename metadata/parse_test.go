@@ -23,7 +23,7 @@ func TestEarlyVersion1IsReadAndWrittenForOldAndNewReaders(t *testing.T) {
 	equal(t, must(meta.Head(metadata.Main)).Manifests, []string{"m1", "m2"})
 	equal(t, []int{meta.Spec().Field(0).FieldID, meta.Spec().Field(1).FieldID, meta.LastPartitionID}, []int{1000, 1001, 1001})
 
-	before, after := tree([]byte(earlyVersion1)), tree(must(appendTo(meta, metadata.Main, 6, 200).Encode()))
+	before, after := tree([]byte(earlyVersion1)), tree(must(appendTo(meta, metadata.Main, 6, 200).Encode(nil)))
 	equal(t, after["schema"], before["schema"])
 	equal(t, after["partition-spec"], before["partition-spec"])
 	equal(t, after["schemas"], any([]any{before["schema"]}))
@@ -105,7 +105,7 @@ func TestAGzipBombIsRefused(t *testing.T) {
 
 func TestGzipIsWrittenWhereTheTableAsksForIt(t *testing.T) {
 	meta := must(newTable(map[string]string{"write.metadata.compression-codec": "GZIP"}))
-	must(gzip.NewReader(bytes.NewReader(must(meta.Encode()))))
+	must(gzip.NewReader(bytes.NewReader(must(meta.Encode(nil)))))
 	equal(t, meta.FileSuffix(), ".gz.metadata.json")
 	equal(t, reread(meta).UUID, meta.UUID)
 }
@@ -132,7 +132,7 @@ func TestOtherEnginesFilesAreReadAndWrittenBackWhole(t *testing.T) {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		delete(meta.Properties, "write.metadata.compression-codec")
-		after := tree(must(meta.Encode()))
+		after := tree(must(meta.Encode(nil)))
 		for key, value := range before {
 			if value != nil && key != "properties" {
 				equal(t, after[key], value)
@@ -169,7 +169,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(version2))
 	f.Add([]byte(earlyVersion1))
 	f.Add(gzipped([]byte(earlyVersion1)))
-	f.Add(must(must(newTable(nil)).Encode()))
+	f.Add(must(must(newTable(nil)).Encode(nil)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		meta, err := metadata.Parse(data)
 		if err != nil {
@@ -182,7 +182,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if data, err = next.Encode(); err != nil {
+		if data, err = next.Encode(nil); err != nil {
 			return
 		}
 		again, err := metadata.Parse(data)
@@ -214,7 +214,7 @@ func longHistory() *metadata.Table {
 }
 
 func BenchmarkParse1000Snapshots(b *testing.B) {
-	data := must(longHistory().Encode())
+	data := must(longHistory().Encode(nil))
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
 		must(metadata.Parse(data))
@@ -224,6 +224,6 @@ func BenchmarkParse1000Snapshots(b *testing.B) {
 func BenchmarkCommitAt1000Snapshots(b *testing.B) {
 	meta := reread(longHistory())
 	for b.Loop() {
-		must(appendTo(meta, metadata.Main, 1, meta.LastUpdatedMs).Encode())
+		must(appendTo(meta, metadata.Main, 1, meta.LastUpdatedMs).Encode(nil))
 	}
 }

@@ -22,19 +22,19 @@ func TestACommitChangesOnlyWhatItMust(t *testing.T) {
 	want["current-snapshot-id"], want["last-sequence-number"] = json.Number("3"), json.Number("3")
 	want["last-updated-ms"] = json.Number("300")
 
-	equal(t, tree(must(appendTo(parse(version2), metadata.Main, 3, 300).Encode())), want)
+	equal(t, tree(must(appendTo(parse(version2), metadata.Main, 3, 300).Encode(nil))), want)
 }
 
 func TestVersionsMadeFromOneBaseDoNotDisturbEachOther(t *testing.T) {
 	base := appendTo(parse(version2), metadata.Main, 3, 300)
-	before := string(must(base.Encode()))
+	before := string(must(base.Encode(nil)))
 	first := appendTo(base, metadata.Main, 4, 400)
-	firstBefore := string(must(first.Encode()))
+	firstBefore := string(must(first.Encode(nil)))
 	second := appendTo(base, metadata.Main, 2, 500)
 	must(base.Apply("", time.Now(), metadata.SetProperties{Updates: map[string]string{"owner": "other"}}))
 
-	equal(t, string(must(base.Encode())), before)
-	equal(t, string(must(first.Encode())), firstBefore)
+	equal(t, string(must(base.Encode(nil))), before)
+	equal(t, string(must(first.Encode(nil))), firstBefore)
 	equal(t, []bool{base.HasSnapshot(2), first.HasSnapshot(2), first.HasSnapshot(4), second.HasSnapshot(4)}, []bool{false, false, true, false})
 	if first.Schema() != base.Schema() || first.Spec() != base.Spec() {
 		t.Error("an append decoded the schema or the spec again")
@@ -136,7 +136,7 @@ func TestANewTableHasWhatOtherEnginesRequire(t *testing.T) {
 		Schema: s, Spec: must(partition.ParseSpec("bucket(4, id)", s)), SortOrder: must(partition.ParseOrder("id desc", s)),
 		Location: "file:///t", Properties: map[string]string{"format-version": "2"},
 	}))
-	got := tree(must(meta.Encode()))
+	got := tree(must(meta.Encode(nil)))
 	for key, want := range map[string]string{
 		"format-version": "2", "last-sequence-number": "0", "last-column-id": "3", "last-partition-id": "1000",
 		"default-sort-order-id": "1", "current-snapshot-id": "-1", "refs": "map[]", "snapshots": "[]",

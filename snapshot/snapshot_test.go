@@ -89,7 +89,7 @@ func (t *testTable) append(files ...manifest.DataFile) *metadata.Snapshot {
 
 // edit changes the table's JSON, as another engine would.
 func (t *testTable) edit(oldAndNew ...string) {
-	before := string(must(t.meta.Encode()))
+	before := string(must(t.meta.Encode(nil)))
 	for i := 0; i < len(oldAndNew); i += 2 {
 		if !strings.Contains(before, oldAndNew[i]) {
 			panic("no " + oldAndNew[i] + " in " + before)
