@@ -24,6 +24,7 @@ type codec struct {
 	nullable bool
 	gather   func(capacity int) gatherer
 	scatter  func(arr arrow.Array) scatterer
+	measure  measurer
 }
 
 // gatherer builds an array from Go values. A missing place adds a zero.
@@ -61,9 +62,12 @@ func (b binder) bind(t reflect.Type, to target) (codec, error) {
 	case err != nil:
 		return c, err
 	case t.Kind() == reflect.Pointer:
+		c.measure = measurePointer(c.measure, inner, to)
 		return orNull(c, pointerHolder(inner)), nil
 	case nullable:
-		return orNull(c, flagHolder(sqlNullIn(t).Field(1).Offset)), nil
+		flag := sqlNullIn(t).Field(1).Offset
+		c.measure = measureFlagged(c.measure, flag, inner, to)
+		return orNull(c, flagHolder(flag)), nil
 	case canBeNil(t) && !to.Required: // in a required column, nil is just empty
 		return orNull(c, nilHolder()), nil
 	}
@@ -80,7 +84,7 @@ func (b binder) bindValue(t reflect.Type, to target) (codec, error) {
 		return b.bindMap(t, to)
 	case k.IsPrimitive():
 		if c := bindScalar(t, to); c.gather != nil {
-			c.column = to.Type
+			c.column, c.measure = to.Type, measureScalar(t, to)
 			return c, nil
 		}
 	}
@@ -127,6 +131,7 @@ func (b binder) bindStruct(t reflect.Type, to target) (codec, error) {
 		}
 	}
 	c := nestedCodec(to.Type, fields, children)
+	c.measure = measureStruct(members, children)
 	c.gather = func(capacity int) gatherer { return gatherStruct(members, fields, children, capacity) }
 	c.scatter = func(arr arrow.Array) scatterer {
 		stores := make([]scatterer, len(children))

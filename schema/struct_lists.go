@@ -87,6 +87,7 @@ func (b binder) bindList(t reflect.Type, to target) (codec, error) {
 			contents[0] = appendAddresses(contents[0], list, t.Len(), size)
 		}
 	}
+	c.measure = measureLists([]codec{element}, open)
 	c.gather = func(capacity int) gatherer { return gatherLists(to, []codec{element}, capacity, open) }
 	c.scatter = func(arr arrow.Array) scatterer {
 		offsets, store := column.Offsets(arr), element.scatter(arr.(array.ListLike).ListValues())
@@ -143,11 +144,9 @@ func (b binder) bindMap(t reflect.Type, to target) (codec, error) {
 		return codec{}, fmt.Errorf("column %q: a map's key cannot be null, as Go type %s can", to.fullName, t.Key())
 	}
 	c := nestedCodec(to.Type, fields, children)
-	c.gather = func(capacity int) gatherer {
-		return gatherLists(to, children, capacity, func(contents [][]unsafe.Pointer, m unsafe.Pointer) {
-			openMap(contents, reflect.NewAt(t, m).Elem())
-		})
-	}
+	open := func(contents [][]unsafe.Pointer, m unsafe.Pointer) { openMap(contents, reflect.NewAt(t, m).Elem()) }
+	c.measure = measureLists(children, open)
+	c.gather = func(capacity int) gatherer { return gatherLists(to, children, capacity, open) }
 	c.scatter = func(arr arrow.Array) scatterer {
 		offsets, entries := column.Offsets(arr), arr.(*array.Map).ListValues().(*array.Struct)
 		storeKeys, storeValues := children[0].scatter(entries.Field(0)), children[1].scatter(entries.Field(1))

@@ -43,22 +43,50 @@ func NewEncoder[T any](s *Schema) (*Encoder[T], error) {
 // Encode returns a copy of rows as a batch in the encoder's schema. A value that
 // does not fit is a [*ValueError]. Times are cut to their column's resolution.
 func (e *Encoder[T]) Encode(rows []T) (arrow.RecordBatch, error) {
-	g := e.rows.gather(len(rows))
-	if err := inChunks(rows, func(_ []T, at places, _ int) error { return g.add(at) }); err != nil {
-		return nil, err
+	b := e.NewBuffer(len(rows))
+	b.Add(rows)
+	return b.Finish()
+}
+
+// A Buffer is [Encoder.Encode] for rows that come a few at a time. It is for one
+// goroutine.
+type Buffer[T any] struct {
+	encoder  *Encoder[T]
+	gatherer gatherer
+	pointers []unsafe.Pointer
+	err      error
+}
+
+// NewBuffer returns an empty buffer with room for about capacity rows.
+func (e *Encoder[T]) NewBuffer(capacity int) *Buffer[T] {
+	return &Buffer[T]{encoder: e, gatherer: e.rows.gather(capacity)}
+}
+
+// Add copies rows. One that does not fit fails the whole buffer, when it is
+// finished; [Encoder.Measure] can tell beforehand.
+func (b *Buffer[T]) Add(rows []T) {
+	if b.err == nil {
+		b.err = inChunks(rows, &b.pointers, func(_ []T, at places, _ int) error { return b.gatherer.add(at) })
 	}
-	gathered := g.finish().(*array.Struct)
+}
+
+// Finish returns the rows as a batch. The buffer must not be used again.
+func (b *Buffer[T]) Finish() (arrow.RecordBatch, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	e, gathered := b.encoder, b.gatherer.finish().(*array.Struct)
 	for row := 0; gathered.NullN() > 0; row++ {
 		if gathered.IsNull(row) {
 			return nil, target{fullName: e.rows.column.(*StructType).FieldList[0].Name}.errorAt(row, errNilRow)
 		}
 	}
 	given := gathered.DataType().(*arrow.StructType).Fields()
-	columns, err := conformer{zone: time.UTC}.fields(target{}, e.fields, given, gathered.Field, len(rows), validity{})
+	columns, err := conformer{zone: time.UTC}.fields(target{}, e.fields, given, gathered.Field, gathered.Len(), validity{})
 	if err != nil {
 		return nil, err
 	}
-	return array.NewRecordBatch(e.schema, columns, int64(len(rows))), nil
+	return array.NewRecordBatch(e.schema, columns, int64(gathered.Len())), nil
 }
 
 // Decoder turns batches into structs. It is safe for concurrent use.
@@ -92,7 +120,7 @@ func (d *Decoder[T]) Decode(dst []T, b arrow.RecordBatch) ([]T, error) {
 	conformed := column.New(ArrowType(d.rows.readAs), n, 0, [][]byte{nil}, columns...)
 	defer conformed.Release()
 	store, grown := d.rows.scatter(conformed), slices.Grow(dst, n)[:len(dst)+n]
-	err = inChunks(grown[len(dst):], func(chunk []T, at places, from int) error {
+	err = inChunks(grown[len(dst):], new([]unsafe.Pointer), func(chunk []T, at places, from int) error {
 		clear(chunk)
 		return store(at, from)
 	})
@@ -124,8 +152,13 @@ func bindRows[T any](b binder, s *Schema) (codec, error) {
 	return rows, nil
 }
 
-func inChunks[T any](rows []T, visit func(chunk []T, at places, from int) error) error {
-	pointers := make([]unsafe.Pointer, min(len(rows), chunkRows))
+// inChunks keeps the addresses in room, which it grows as needed.
+func inChunks[T any](rows []T, room *[]unsafe.Pointer, visit func(chunk []T, at places, from int) error) error {
+	if n := min(len(rows), chunkRows); len(*room) < n {
+		*room = make([]unsafe.Pointer, n)
+	}
+	pointers := *room
+	defer clear(pointers[:min(len(rows), chunkRows)]) // or room would keep the rows alive
 	for from := 0; from < len(rows); from += chunkRows {
 		chunk := rows[from:min(from+chunkRows, len(rows))]
 		for i := range chunk {

@@ -66,7 +66,11 @@ func encode[T any](s *schema.Schema, rows ...T) (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Encode(rows)
+	b, err := e.Encode(rows)
+	if _, plain := e.Measure(rows); plain && err != nil {
+		return nil, errors.New("the rows were refused, though Measure found that they plainly fit")
+	}
+	return b, err
 }
 
 func decode[T any](s *schema.Schema, b arrow.RecordBatch) ([]T, error) {
