@@ -66,6 +66,9 @@ func (t *Table) Name() string {
 	return t.ident.String()
 }
 
+// MemoryBudget returns about how many bytes one operation of this handle may hold.
+func (t *Table) MemoryBudget() int64 { return t.settings.budget }
+
 // Entry returns the table's latest metadata, and where that is stored.
 func (t *Table) Entry(ctx context.Context) (*catalog.Entry, error) {
 	if t.file != nil {

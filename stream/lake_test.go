@@ -1,0 +1,154 @@
+package stream_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/catalog/sqlite"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
+	"github.com/lakekit/lakekit/storage/storagetest"
+	"github.com/lakekit/lakekit/stream"
+	"github.com/lakekit/lakekit/table"
+)
+
+type event struct {
+	ID   int64    `iceberg:"id"`
+	Tags []string `iceberg:"tags,id=2"`
+}
+
+// eventSize is what an event without tags takes in a buffer.
+const eventSize = 12
+
+var errDown = errors.New("the database is down")
+
+// A lake has one table, in memory, and a catalog that can be made to fail.
+type lake struct {
+	catalog.Pointers
+	t     testing.TB
+	cat   catalog.Catalog
+	table *table.Table
+
+	down  atomic.Bool
+	fault atomic.Pointer[func(swap func())] // meets the next swap, whose reply is lost
+}
+
+func newLake(t testing.TB, opts ...table.Option) *lake {
+	l := &lake{t: t, Pointers: must(sqlite.Connect(sqlite.URI(filepath.Join(t.TempDir(), "catalog.db")), catalog.DefaultName))(t)}
+	l.cat = catalog.New(l, must(catalog.NewConfig(catalog.Warehouse("mem://lake"), catalog.Store(&storagetest.Memory{})))(t))
+	t.Cleanup(func() { l.cat.Close() })
+	// The shared zstd decoder holds a channel, which cannot pass between bubbles.
+	opts = append([]table.Option{table.Properties(map[string]string{"write.parquet.compression-codec": "snappy"})}, opts...)
+	l.table = must(table.Create(t.Context(), l.cat, "a.events", schema.MustOf[event](), opts...))(t)
+	return l
+}
+
+func (l *lake) Get(ctx context.Context, name catalog.Ident) (string, error) {
+	if l.down.Load() {
+		return "", errDown
+	}
+	return l.Pointers.Get(ctx, name)
+}
+
+func (l *lake) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
+	if fault := l.fault.Swap(nil); fault != nil {
+		(*fault)(func() { must(l.Pointers.Swap(context.Background(), name, from, to))(l.t) })
+		return false, errDown
+	}
+	return l.Pointers.Swap(ctx, name, from, to)
+}
+
+// goDownDuringSwap returns the function that lets that swap arrive.
+func (l *lake) goDownDuringSwap() (arrive func()) {
+	swaps := make(chan func(), 1)
+	l.fault.Store(new(func(swap func()) {
+		l.down.Store(true)
+		swaps <- swap
+	}))
+	return sync.OnceFunc(func() { (<-swaps)() })
+}
+
+func must[T any](v T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+}
+
+func (l *lake) check(err error) {
+	l.t.Helper()
+	must(0, err)(l.t)
+}
+
+func (l *lake) wantError(err, want error) {
+	l.t.Helper()
+	if !errors.Is(err, want) {
+		l.t.Errorf("got error %v, want %v", err, want)
+	}
+}
+
+func (l *lake) open(opts ...stream.Option) *stream.Writer[event] {
+	l.t.Helper()
+	w := must(stream.Open[event](l.t.Context(), l.table, opts...))(l.t)
+	l.t.Cleanup(func() { _ = w.Close(l.t.Context()) })
+	return w
+}
+
+func (l *lake) add(w *stream.Writer[event], id int64) stream.Receipt {
+	l.t.Helper()
+	return must(w.Add(l.t.Context(), event{ID: id}))(l.t)
+}
+
+func (l *lake) events() (all []event) {
+	l.t.Helper()
+	for e, err := range table.Read[event](l.t.Context(), l.table.Scan()) {
+		all = append(all, must(e, err)(l.t))
+	}
+	return all
+}
+
+func (l *lake) expect(want ...int64) {
+	l.t.Helper()
+	var got []int64
+	for _, e := range l.events() {
+		got = append(got, e.ID)
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		l.t.Errorf("got %d rows, want %d: %v", len(got), len(want), got[:min(len(got), 20)])
+	}
+}
+
+func (l *lake) commits() int64 {
+	return must(l.table.Entry(l.t.Context()))(l.t).Metadata.LastSequenceNumber
+}
+
+// changeFields commits a new schema, as another engine would.
+func (l *lake) changeFields(change func(fields []schema.Field) []schema.Field) {
+	l.t.Helper()
+	base := must(l.table.Entry(l.t.Context()))(l.t)
+	next := iceberg.NewSchema(base.Metadata.Schema().ID+1, change(base.Metadata.Schema().Fields())...)
+	var fields map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(must(base.Metadata.Encode(nil))(l.t)))
+	decoder.UseNumber()
+	l.check(decoder.Decode(&fields))
+	fields["schemas"], fields["current-schema-id"], fields["last-column-id"] = append(fields["schemas"].([]any), next), next.ID, 9
+
+	location, file := fmt.Sprintf("mem://lake/schema-%d.metadata.json", next.ID), storage.NewBatch(l.t.Context(), base.Files)
+	file.Put(location, must(json.Marshal(fields))(l.t))
+	l.check(file.Wait())
+	must(l.Swap(l.t.Context(), base.Name, base.Location, location))(l.t)
+}
