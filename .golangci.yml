@@ -50,6 +50,13 @@ linters:
               desc: it slows the start of every process
             - pkg: github.com/apache/arrow-go/v18/parquet
               desc: it slows the start of every process
+        telemetry:
+          files: ["!$test", "!${config-path}/{bench,interop}/**"]
+          deny:
+            - pkg: go.opentelemetry.io/otel/sdk
+              desc: the program that imports lakekit chooses the SDK
+            - pkg: go.opentelemetry.io/otel/exporters
+              desc: the program that imports lakekit chooses the exporters
         # Imports point down this list. Each rule names a package, and keeps it
         # from the packages below it.
         cmd:
