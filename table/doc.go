@@ -10,9 +10,13 @@
 // A [Source] gives the rows of a write: [Rows] for a slice of structs, [Seq] for
 // an iterator, [Arrow] for record batches. A write is atomic. When it returns a
 // [Commit], its rows survive power loss; when it returns an error, nothing has
-// changed, unless the error is [catalog.ErrUnknown].
+// changed, unless the error is [catalog.ErrUnknown], which [Table.Resolve] settles.
 //
 //	commit, err := orders.Append(ctx, table.Rows(batch))
+//
+// Appends that wait on one handle share a commit, and one that loses to another
+// process is tried again. With [Batch], a write that is sent twice happens once.
+// [Table.Transact] makes several changes in one commit.
 //
 // A [Scan] reads one snapshot, the latest or an earlier one, as structs or as
 // Arrow. It skips the manifests, files and pages that its filter rules out.

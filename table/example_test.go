@@ -2,6 +2,7 @@ package table_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -52,6 +53,52 @@ func Example() {
 		fmt.Println(order.ID, order.City)
 	}
 	// Output: 2 Lima
+}
+
+func ExampleBatch() {
+	ctx := context.Background()
+	orders, done := newOrders(ctx)
+	defer done()
+
+	rows := table.Rows([]Order{{1, time.Now(), "Oslo"}})
+	for range 2 { // as after a lost reply
+		commit, err := orders.Append(ctx, rows, table.Batch("checkout", 1, "offset 100"))
+		check(err)
+		fmt.Println("added", commit.AddedRows, "repeat", commit.Repeat)
+	}
+
+	_, err := orders.Append(ctx, rows, table.Batch("checkout", 1, "offset 90"))
+	fmt.Println("a stale replica is fenced:", errors.Is(err, table.ErrFenced))
+
+	last, err := orders.Writer(ctx, "checkout")
+	check(err)
+	fmt.Println("resume with batch", last.Batch+1, "from", last.Checkpoint)
+	// Output:
+	// added 1 repeat false
+	// added 0 repeat true
+	// a stale replica is fenced: true
+	// resume with batch 2 from offset 100
+}
+
+func ExampleTable_Transact() {
+	ctx := context.Background()
+	orders, done := newOrders(ctx)
+	defer done()
+
+	err := orders.Transact(ctx, func(tx *table.Tx) error {
+		if err := tx.Append(ctx, table.Rows([]Order{{1, time.Now(), "Oslo"}})); err != nil {
+			return err
+		}
+		return tx.SetProperties(map[string]string{"loaded-through": "2026-07-25"})
+	})
+	check(err)
+
+	count, err := orders.Scan().Count(ctx)
+	check(err)
+	entry, err := orders.Entry(ctx)
+	check(err)
+	fmt.Println(count, entry.Metadata.Properties["loaded-through"])
+	// Output: 1 2026-07-25
 }
 
 func ExampleAtSnapshot() {
