@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/lakekit/lakekit/metadata"
 )
@@ -33,14 +35,21 @@ func (e *UnknownError) Error() string { return fmt.Sprintf("%v: %s", ErrUnknown,
 func (e *UnknownError) Unwrap() error { return ErrUnknown }
 
 func (s swap) unknown(cause error) error {
-	token, _ := json.Marshal(s) // numbers and strings cannot fail
-	return &UnknownError{base64.RawURLEncoding.EncodeToString(token), cause.Error()}
+	text, _ := json.Marshal(s) // numbers and strings cannot fail
+	return &UnknownError{seal(text), cause.Error()}
+}
+
+// seal adds a checksum. A token with a slip in it could otherwise describe a swap
+// that was never sent, and a commit that was made would be reported as not made.
+func seal(text []byte) string {
+	return fmt.Sprintf("%s.%08x", base64.RawURLEncoding.EncodeToString(text), crc32.ChecksumIEEE(text))
 }
 
 func (c *pointerCatalog) Resolve(ctx context.Context, token string) (committed bool, err error) {
 	var s swap
-	text, err := base64.RawURLEncoding.DecodeString(token)
-	if err != nil || json.Unmarshal(text, &s) != nil || s.To == "" {
+	encoded, _, _ := strings.Cut(token, ".")
+	text, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil || seal(text) != token || json.Unmarshal(text, &s) != nil || s.To == "" {
 		return false, errors.New("that is not the whole token of a commit whose outcome is unknown")
 	}
 	if committed, err = c.resolve(ctx, s); err != nil {
