@@ -16,6 +16,9 @@ type disk struct {
 	folders folderSyncs
 }
 
+// fsync is a variable so that tests can see what a power loss would leave.
+var fsync = (*os.File).Sync
+
 func diskPath(location string) string {
 	path, _ := LocalPath(location)
 	return path
@@ -82,7 +85,7 @@ func (w *diskWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
 func (w *diskWriter) Commit() error {
 	// The file goes first: on a journalling file system its sync carries the
 	// folder entries along, and leaves their syncs little to do.
-	err := w.file.Sync()
+	err := fsync(w.file)
 	for _, entry := range w.entries {
 		if err == nil {
 			err = entry.sync()

@@ -99,7 +99,7 @@ func syncFolder(path string) error {
 	}
 	f, err := os.Open(path)
 	if err == nil {
-		err = errors.Join(f.Sync(), f.Close())
+		err = errors.Join(fsync(f), f.Close())
 	}
 	// Folders far above a warehouse may be closed to us or read-only, and some
 	// network file systems have no such call. Nothing more can be done for those.
