@@ -32,6 +32,7 @@ func Run(t *testing.T, newURI func(*testing.T) string) {
 		"a stale commit conflicts or is applied anew": staleCommits,
 		"a table that was made again is another":      replacedTable,
 		"rivals lose no commit":                       rivals,
+		"unknown outcomes are resolved":               unknownOutcomes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,68 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lakekit/lakekit/catalog"
+)
+
+// pointers is a process's [catalog.Pointers]. Of the Directory it has only what
+// commits use, and every namespace exists.
+type pointers struct {
+	catalog.Directory
+	process *Process
+}
+
+func (p pointers) call(ctx context.Context, method, subject string, effect func() error) error {
+	if time.Now().UnixNano() < p.process.cutOffUntil.Load() {
+		return fmt.Errorf("%w: the catalog is out of reach", ErrInjected)
+	}
+	return p.process.call(ctx, method, subject, effect)
+}
+
+func (p pointers) CreateNamespace(ctx context.Context, namespace string) error {
+	return p.call(ctx, "CreateNamespace", namespace, noEffect)
+}
+
+func (p pointers) Get(ctx context.Context, name catalog.Ident) (string, error) {
+	if err := p.call(ctx, "Get", name.String(), noEffect); err != nil {
+		return "", err
+	}
+	w := p.process.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	location, ok := w.pointers[name]
+	if !ok {
+		return "", fmt.Errorf("%w: %s", catalog.ErrNoTable, name)
+	}
+	return location, nil
+}
+
+var errMoved = errors.New("the pointer has moved")
+
+func (p pointers) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
+	err := p.call(ctx, "Swap", name.String(), func() error { return p.process.world.swap(name, from, to) })
+	if errors.Is(err, errMoved) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (w *World) swap(name catalog.Ident, from, to string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pointers[name] != from {
+		return errMoved
+	}
+	if w.pointers == nil {
+		w.pointers = map[catalog.Ident]string{}
+	}
+	w.pointers[name] = to
+	if w.OnSwap != nil {
+		w.OnSwap(to)
+	}
+	return nil
+}
