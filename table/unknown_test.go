@@ -30,9 +30,9 @@ func inShakyLake(t *testing.T, swaps []faults.Fault, test func(l *shakyLake)) {
 		l.Decide = func(c faults.Call) (f faults.Fault) {
 			switch {
 			case c.Process != "unlucky":
-			case c.Method == "Delete":
+			case c.Op == "Delete":
 				l.deletes++
-			case c.Method == "Swap" && len(swaps) > 0:
+			case c.Op == "Swap" && len(swaps) > 0:
 				f, swaps = swaps[0], swaps[1:]
 			}
 			return f
@@ -61,7 +61,7 @@ func tokenOf(t *testing.T, err error) string {
 
 func TestAnAppendWhoseReplyIsLostSucceedsOnce(t *testing.T) {
 	for name, swaps := range map[string][]faults.Fault{
-		"it was applied":                            {{Err: faults.ErrInjected}},
+		"it was applied": {{Err: faults.ErrInjected}},
 		"it is applied after the look and a resend": {{Err: faults.ErrInjected, Delay: time.Minute}},
 		"the resend is answered with a conflict":    {{Err: faults.ErrInjected, Delay: time.Second}, {Delay: 2 * time.Second}},
 	} {

@@ -15,7 +15,7 @@ import (
 func (l *Lake) lostCommit(base *catalog.Entry, c catalog.Change) (token, location string) {
 	before := l.Store.Locations()
 	world := faults.World{Files: l.Store, Decide: func(c faults.Call) faults.Fault {
-		if c.Method == "Swap" {
+		if c.Op == "Swap" {
 			return faults.Fault{Drop: true, Err: faults.ErrInjected, Outage: faults.LongOutage}
 		}
 		return faults.Fault{}

@@ -43,7 +43,7 @@ func (c Call) Faults() []Fault {
 		{Name: "lose power before", Drop: true, Err: ErrInjected, PowerLoss: true},
 	}
 	// Other calls leave nothing that lasts, so these would only repeat the above.
-	if c.Method == "Commit" || c.Method == "Delete" || c.Method == "Swap" {
+	if c.Op == "Commit" || c.Op == "Delete" || c.Op == "Swap" {
 		faults = append(faults, []Fault{
 			{Name: "refuse", Drop: true, Err: errRefused},
 			{Name: "lose the reply", Err: ErrInjected},

@@ -30,14 +30,14 @@ type World struct {
 // A Call is a request to storage or to the catalog.
 type Call struct {
 	Process string
-	// Method is that of catalog.Pointers, or of storage's Store, File or Writer.
-	Method string
+	// Op is a method of catalog.Pointers, or of storage's Store, File or Writer.
+	Op string
 	// Subject is a table's name or a kind of file. Unlike a file's name, it is the
 	// same in every run.
 	Subject string
 }
 
-func (c Call) String() string { return fmt.Sprintf("%s: %s %s", c.Process, c.Method, c.Subject) }
+func (c Call) String() string { return fmt.Sprintf("%s: %s %s", c.Process, c.Op, c.Subject) }
 
 // latency hashes the call and the time. Drawing from a generator would make it
 // depend on which goroutine asks first.

@@ -85,7 +85,7 @@ func simulate(t *testing.T, seed uint64) *lake {
 func randomFaults(r *rand.Rand) func(faults.Call) faults.Fault {
 	rate := 0.02 * r.Float64()
 	return func(c faults.Call) faults.Fault {
-		if draw := r.Float64(); draw < rate || c.Method == "Swap" && draw < 20*rate {
+		if draw := r.Float64(); draw < rate || c.Op == "Swap" && draw < 20*rate {
 			all := c.Faults()
 			return all[r.IntN(len(all))]
 		}
