@@ -9,7 +9,8 @@
 // [Input.Rows] matches the files' columns to the table's by name. A value must fit
 // its column exactly; one that does not ends the load with an [*Error] that gives
 // its place. For a table that does not exist yet, [Input.Schema] reads every row
-// and picks the narrowest types that lose nothing.
+// and picks the narrowest types that lose nothing. [Input.Digest] identifies the
+// content, for a load that must happen exactly once.
 //
 // Text is cut into chunks of whole records, which are parsed on every core, so
 // memory does not grow with the input. [MaxRecordBytes], [MaxColumns] and

@@ -121,4 +121,6 @@ func (in *Input) Close() error {
 type file interface {
 	rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error]
 	infer(ctx context.Context) (*shape, error)
+	// identify writes all that decides the file's rows.
+	identify(w io.Writer) error
 }

@@ -29,6 +29,9 @@ type source struct {
 	copyPath string
 	// drained is set once a pipe has been opened, since it cannot be read again.
 	drained bool
+	// pinned is set once later reads must find the bytes that earlier ones did.
+	pinned bool
+	seen   *fingerprint
 }
 
 func (s *source) name() string {
@@ -109,6 +112,11 @@ func (s *source) readStored(ctx context.Context, format Format, use func(file) e
 		return err
 	}
 	defer stored.Close()
+	if s.pinned && s.copyPath == "" {
+		if stored, err = s.pin(stored); err != nil {
+			return err
+		}
+	}
 	counted := &countedFile{stored, s.counter(stored.Size())}
 	stream := bufio.NewReader(io.NewSectionReader(counted, 0, stored.Size()))
 	switch {
