@@ -1,11 +1,8 @@
 package postgres_test
 
 import (
-	"bytes"
 	"database/sql"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -66,51 +63,15 @@ func TestTheServersRefusalIsNoUnknownOutcome(t *testing.T) {
 	catalogtest.Equal(l, l.Store.Locations(), []string{base.Location})
 }
 
-// cutOnce passes a connection's replies on, but hangs up in place of the first
-// that reports an update.
-type cutOnce struct {
-	client net.Conn
-	done   *atomic.Bool
-}
-
-func (c cutOnce) Write(reply []byte) (int, error) {
-	if bytes.Contains(reply, []byte("UPDATE 1")) && !c.done.Swap(true) {
-		return 0, io.ErrClosedPipe
-	}
-	return c.client.Write(reply)
-}
-
 func TestAConnectionThatIsCutAfterTheSwapCommitsOnce(t *testing.T) {
-	l := catalogtest.NewLake(t, with(t, testenv.Postgres(t), "sslmode", "disable"))
+	proxy := testenv.NewProxy(t, testenv.Postgres(t))
+	l := catalogtest.NewLake(t, proxy.URI)
 	base := l.Create(orders)
+	proxy.OnSwap(func() testenv.Cut { return testenv.CutAfter })
 
-	proxy, err := net.Listen("tcp", "127.0.0.1:0")
+	_, err := l.Open().Commit(t.Context(), base, catalogtest.Append(base, 1))
 	l.Check(err)
-	defer proxy.Close()
-	u := parse(t, l.URI)
-	address := u.Host
-	var cut atomic.Bool
-	go func() {
-		for client, err := proxy.Accept(); err == nil; client, err = proxy.Accept() {
-			server, err := net.Dial("tcp", address)
-			if err != nil {
-				t.Error(err)
-				return
-			}
-			relay := func(to io.Writer, from io.Reader) {
-				_, _ = io.Copy(to, from)
-				_, _ = client.Close(), server.Close()
-			}
-			go relay(server, client)
-			go relay(cutOnce{client, &cut}, server)
-		}
-	}()
-	u.Host = proxy.Addr().String()
-	l.URI = u.String()
-
-	_, err = l.Open().Commit(t.Context(), base, catalogtest.Append(base, 1))
-	l.Check(err)
-	catalogtest.Equal(l, cut.Load(), true)
+	catalogtest.Equal(l, proxy.UnreportedWins(), 1)
 	catalogtest.Equal(l, l.History(orders), []int64{1})
 }
 

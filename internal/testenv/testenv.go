@@ -1,5 +1,5 @@
-// Package testenv finds what tests need from outside the repository: a
-// PostgreSQL server and sample data.
+// Package testenv finds what tests need from outside the repository:
+// PostgreSQL, with ways to crash it and to cut its connections, and sample data.
 package testenv
 
 import (
@@ -24,10 +24,14 @@ func SkipOrFail(t testing.TB, reason string) {
 // the repository, so the test is skipped where they are absent.
 func SharedData(t testing.TB, rel string) string {
 	t.Helper()
-	_, self, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(self), "..", "..", "..", "shared", "data", filepath.FromSlash(rel))
+	path := filepath.Join(checkout(), "..", "shared", "data", filepath.FromSlash(rel))
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("needs the sample data ../shared/data/%s beside the checkout", rel)
 	}
 	return path
+}
+
+func checkout() string {
+	_, self, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(self), "..", "..")
 }
