@@ -18,6 +18,7 @@ import (
 type appendFlags struct {
 	input               inputFlags
 	definition          definitionFlags
+	batch               batchFlags
 	labels              pairsFlag
 	create, skipIfEmpty bool
 }
@@ -30,10 +31,14 @@ func (a *app) appendCommand() *cobra.Command {
 		Long: `Add the rows of files to a table, all in one commit or not at all.
 
 FILE is Parquet, CSV, TSV, JSON or JSON Lines, gzipped or not; - with --format is
-standard input. Columns are matched by name.`,
+standard input. Columns are matched by name.
+
+With --writer and --batch it is safe to run again after any failure: the same
+batch with the same content succeeds, and adds nothing.`,
 		Example: `  lakectl append sales.orders monday.csv tuesday.csv.gz
   lakectl append air.flights flights.parquet --create --partition 'day(date)'
-  export-orders | lakectl append sales.orders - --format jsonl --label run=2026-07-25`,
+  export-orders | lakectl append sales.orders - --format jsonl --label run=2026-07-25
+  lakectl append sales.orders export-42.csv --writer nightly --batch 42`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTableThenFiles,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.append(ctx, args[0], args[1:], f) }),
@@ -41,6 +46,7 @@ standard input. Columns are matched by name.`,
 	cmd.Flags().BoolVar(&f.create, "create", false, "make the table if it is missing, by default with a schema inferred from the files")
 	cmd.Flags().Var(&f.labels, "label", "keep a label in the snapshot; may be repeated")
 	cmd.Flags().BoolVar(&f.skipIfEmpty, "skip-if-empty", false, "exit with 99 if the files have no rows")
+	f.batch.register(cmd)
 	f.input.register(cmd)
 	f.definition.register(cmd)
 	return cmd
@@ -54,6 +60,7 @@ type appended struct {
 	AddedRows  int64   `iceberg:"added_rows"`
 	AddedFiles int64   `iceberg:"added_files"`
 	AddedBytes int64   `iceberg:"added_bytes"`
+	Repeat     bool    `iceberg:"repeat"`
 }
 
 func (a *app) append(ctx context.Context, name string, files []string, f appendFlags) error {
@@ -62,6 +69,9 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	}
 	if given := f.definition.firstGiven(); given != "" && !f.create {
 		return usagef("--%s describes a new table, so it needs --create", given)
+	}
+	if err := f.batch.check(); err != nil {
+		return err
 	}
 	in, err := a.openInput(ctx, f.input, files)
 	if err != nil {
@@ -72,7 +82,11 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	if f.skipIfEmpty {
 		rows = skipIfEmpty(rows)
 	}
-	opts := []table.Option{table.Timezone(a.zone.location)}
+	opts, err := f.batch.options(ctx, in, a.zone.location)
+	if err != nil {
+		return err
+	}
+	opts = append(opts, table.Timezone(a.zone.location))
 	for key, value := range f.labels {
 		opts = append(opts, table.Label(key, value))
 	}
@@ -81,7 +95,7 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	if f.create && isMissing(err) {
 		var commit table.Commit
 		if commit, err = a.createWith(ctx, name, in, rows, f, opts); err == nil {
-			a.reportAppend(ctx, name, true, commit)
+			a.reportAppend(ctx, name, f, true, commit)
 		}
 		if !errors.Is(err, catalog.ErrTableExists) {
 			return err
@@ -93,7 +107,7 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	}
 	commit, err := t.Append(ctx, rows)
 	if err == nil {
-		a.reportAppend(ctx, name, false, commit)
+		a.reportAppend(ctx, name, f, false, commit)
 	}
 	return err
 }
@@ -117,8 +131,15 @@ func (a *app) createWith(ctx context.Context, name string, in *input, rows table
 	return commit, err
 }
 
-func (a *app) reportAppend(ctx context.Context, name string, created bool, c table.Commit) {
-	result := appended{Table: name, Created: created, AddedRows: c.AddedRows, AddedFiles: int64(c.AddedFiles), AddedBytes: c.AddedBytes}
+func (a *app) reportAppend(ctx context.Context, name string, f appendFlags, created bool, c table.Commit) {
+	result := appended{Table: name, Created: created, AddedRows: c.AddedRows, AddedFiles: int64(c.AddedFiles), AddedBytes: c.AddedBytes, Repeat: c.Repeat}
+	if c.SnapshotID != 0 {
+		result.SnapshotID = snapshotText(&c.SnapshotID)
+	}
+	if c.Repeat {
+		reportRepeat(ctx, a, result, f.batch, name)
+		return
+	}
 	opening := "Appended"
 	if created {
 		opening = "Created " + name + " and appended"
@@ -128,7 +149,6 @@ func (a *app) reportAppend(ctx context.Context, name string, created bool, c tab
 		report(ctx, a, result, "%s no rows to %s: the input has none.", opening, name)
 		return
 	}
-	result.SnapshotID = snapshotText(&c.SnapshotID)
 	report(ctx, a, result, "%s %s to %s in snapshot %d (%s, %s).",
 		opening, counted(c.AddedRows, "row"), name, c.SnapshotID, counted(result.AddedFiles, "file"), byteSize(c.AddedBytes))
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -11,12 +13,13 @@ import (
 	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/table"
 )
 
 func (a *app) describeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "describe TABLE",
-		Short: "Show a table's size, layout, properties and columns",
+		Short: "Show a table's size, layout, writers, properties and columns",
 		Example: `  lakectl describe sales.orders
   lakectl describe /lake/orders/metadata/v7.metadata.json -o json`,
 		Args:              arguments,
@@ -41,8 +44,16 @@ type description struct {
 	Bytes            *int64            `iceberg:"bytes"`
 	Partition        string            `iceberg:"partition"`
 	Sort             string            `iceberg:"sort"`
+	Writers          []listedWriter    `iceberg:"writers"`
 	Properties       map[string]string `iceberg:"properties"`
 	Fields           []listedField     `iceberg:"fields"`
+}
+
+type listedWriter struct {
+	Writer     string  `iceberg:"writer"`
+	Batch      int64   `iceberg:"batch"`
+	Checkpoint string  `iceberg:"checkpoint"`
+	SnapshotID *string `iceberg:"snapshot_id"`
 }
 
 func (a *app) describe(ctx context.Context, args []string) error {
@@ -66,6 +77,12 @@ func (a *app) describe(ctx context.Context, args []string) error {
 	if head != nil {
 		d.SnapshotID = snapshotText(&head.ID)
 	}
+	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return table.IsWriterProperty(key) })
+	writers, err := t.Writers(ctx)
+	if err != nil {
+		note("lakectl: not every writer is shown: %v", err)
+	}
+	d.Writers = listWriters(writers)
 	if !a.forPeople() {
 		return output.Record(ctx, a.printer(t.zone), d)
 	}
@@ -73,6 +90,29 @@ func (a *app) describe(ctx context.Context, args []string) error {
 		return err
 	}
 	return a.printFields(ctx, d.Fields)
+}
+
+func listWriters(records []table.WriterRecord) []listedWriter {
+	listed := make([]listedWriter, len(records))
+	for i, r := range records {
+		listed[i] = listedWriter{Writer: r.Writer, Batch: r.Batch, Checkpoint: redact(r.Checkpoint)}
+		if r.SnapshotID != 0 {
+			listed[i].SnapshotID = snapshotText(&r.SnapshotID)
+		}
+	}
+	return listed
+}
+
+func (w listedWriter) String() string {
+	text := fmt.Sprintf("%s is at batch %d", w.Writer, w.Batch)
+	if w.SnapshotID != nil {
+		text += ", in snapshot " + *w.SnapshotID
+	}
+	if w.Checkpoint != "" {
+		start := fmt.Sprintf("%.32s", w.Checkpoint)
+		text += fmt.Sprintf(", with checkpoint %q", start+when(start != w.Checkpoint, "…"))
+	}
+	return text
 }
 
 func total(head *metadata.Snapshot, key string) *int64 {
@@ -102,6 +142,9 @@ func (d description) summary(zone *time.Location) *summary {
 	s.add("UUID", "%s", d.UUID)
 	s.add("Location", "%s", d.Location)
 	s.add("Metadata", "%s", d.MetadataLocation)
+	for i, writer := range d.Writers {
+		s.add(when(i == 0, "Writers"), "%s", writer)
+	}
 	for i, property := range pairs(d.Properties) {
 		s.add(when(i == 0, "Properties"), "%s", property)
 	}

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/ingest"
+	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/table"
 )
 
 // The exit statuses, on which scripts rely.
@@ -50,6 +53,9 @@ func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int
 		if hint := hintFor(err); hint != "" {
 			note("%s", hint)
 		}
+		if unknown, ok := errors.AsType[*catalog.UnknownError](err); ok {
+			fmt.Fprintln(os.Stderr, " ", output.Printable(a.resolveLine(unknown.Token)))
+		}
 	}
 	return status
 }
@@ -61,7 +67,7 @@ func statusOf(err error) int {
 		return exitDone
 	case errors.Is(err, catalog.ErrUnknown):
 		return exitUnknown
-	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced):
+	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced):
 		return exitConflict
 	case errors.Is(err, errSkipped):
 		return exitSkipped
@@ -74,9 +80,15 @@ func statusOf(err error) int {
 // hintFor gives the way out in terms of flags and commands, which the library
 // does not know.
 func hintFor(err error) string {
+	if fenced, ok := errors.AsType[*table.FencedError](err); ok {
+		return fencedHint(fenced)
+	}
+	_, hasToken := errors.AsType[*catalog.UnknownError](err)
 	switch {
+	case hasToken:
+		return "The commit may have been made. Once the catalog answers again, this settles it:"
 	case errors.Is(err, catalog.ErrUnknown):
-		return "Look at 'lakectl history' before you run this again: the commit may have been made."
+		return "The change may have been made: look at 'lakectl list' before you run this again."
 	case errors.Is(err, catalog.ErrNoCatalog):
 		return "Name another with --warehouse or --uri, or start one with 'lakectl create' or 'lakectl append --create'."
 	case errors.Is(err, catalog.ErrNoTable):

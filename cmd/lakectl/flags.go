@@ -110,21 +110,21 @@ func (f *conditionsFlag) Set(text string) error {
 	return new(textFlag).Set(text)
 }
 
-// limitFlag is in decimal, where pflag would read 010 as 8.
-type limitFlag struct {
-	rows  int64
+// numberFlag is in decimal, where pflag would read 010 as 8.
+type numberFlag struct {
+	value int64
 	given bool
 }
 
-func (f *limitFlag) Type() string   { return "N" }
-func (f *limitFlag) String() string { return "" }
+func (f *numberFlag) Type() string   { return "N" }
+func (f *numberFlag) String() string { return "" }
 
-func (f *limitFlag) Set(text string) error {
-	rows, err := strconv.ParseUint(text, 10, 63)
+func (f *numberFlag) Set(text string) error {
+	value, err := strconv.ParseUint(text, 10, 63)
 	if err != nil {
 		return errors.New("write a whole number, 0 or more")
 	}
-	*f = limitFlag{int64(rows), true}
+	*f = numberFlag{int64(value), true}
 	return nil
 }
 

@@ -80,10 +80,15 @@ func (a *app) openInput(ctx context.Context, f inputFlags, locations []string) (
 }
 
 func (in *input) inferSchema(ctx context.Context) (*schema.Schema, error) {
-	loading := in.activity
-	in.activity = "Examining"
-	defer func() { in.activity = loading }()
+	defer in.during("Examining")()
 	return in.Schema(ctx)
+}
+
+// during changes the activity until end is called.
+func (in *input) during(activity string) (end func()) {
+	earlier := in.activity
+	in.activity = activity
+	return func() { in.activity = earlier }
 }
 
 // interruptible returns r with reads that end when ctx does.

@@ -38,7 +38,7 @@ Flags beat LAKEKIT_WAREHOUSE, LAKEKIT_URI and LAKEKIT_CATALOG, which beat the
 catalog's entry in .pyiceberg.yaml.
 
 Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
-5 outcome unknown, 99 nothing to do (with --skip-if-empty).`,
+5 outcome unknown (see resolve), 99 nothing to do (with --skip-if-empty).`,
 		Example: `  lakectl append sales.orders orders.csv --create --partition 'day(ordered_at)'
   lakectl scan sales.orders --where "city = 'Oslo'" --limit 10
   lakectl time-travel sales.orders --at '2h ago' --count`,
@@ -58,7 +58,7 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Rows:", a.appendCommand(), a.scanCommand(), a.timeTravelCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(),
-		a.historyCommand(), a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand())
+		a.historyCommand(), a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	return root
 }
 

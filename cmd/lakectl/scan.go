@@ -15,7 +15,7 @@ import (
 type scanFlags struct {
 	where          conditionsFlag
 	columns        columnsFlag
-	limit          limitFlag
+	limit          numberFlag
 	count, explain bool
 }
 
@@ -38,7 +38,7 @@ func (f *scanFlags) options() []table.ScanOption {
 		opts = append(opts, table.Select(f.columns...))
 	}
 	if f.limit.given {
-		opts = append(opts, table.Limit(f.limit.rows))
+		opts = append(opts, table.Limit(f.limit.value))
 	}
 	return opts
 }
