@@ -35,15 +35,23 @@ import (
 func (t *Table) commitLoop() {
 	losses := 0
 	for group := t.queue.take(); len(group) > 0; group = t.queue.take() {
+		first := group[0]
+		ctx, stop := whileAnyWaits(group)
+		t.turns.before(ctx, first.base, losses)
 		started := time.Now()
-		err := t.commitGroup(group)
-		if !t.settle(group, err) {
+		err := t.commitGroup(ctx, group)
+		t.turns.after(ctx, first.base, started, isLoss(err))
+		stop()
+		if t.settle(group, err); !isLoss(err) {
 			losses = 0
 			continue
 		}
 		losses++
-		pause := group[0].settings.retry.pause(losses, time.Since(started))
-		t.observeRetry(group[0].ctx, err, pause)
+		pause := max(first.settings.retry.minWait, 0)
+		if !t.turns.claiming() {
+			pause = first.settings.retry.pause(losses, t.turns.lastTook)
+		}
+		t.observeRetry(first.ctx, err, pause)
 		time.Sleep(pause)
 	}
 }
@@ -56,11 +64,13 @@ type refusal struct {
 
 var errWithdrawn = errors.New("a transaction was withdrawn")
 
-// settle gives each transaction its outcome, or puts it back in the queue. It
-// reports whether another writer won.
-func (t *Table) settle(group []*Tx, err error) (lost bool) {
+// isLoss tells whether an attempt failed only because another writer won. It does
+// not see into a refusal.
+func isLoss(err error) bool { return errors.Is(err, catalog.ErrConflict) }
+
+// settle gives each transaction its outcome, or puts it back in the queue.
+func (t *Table) settle(group []*Tx, err error) {
 	own, isOwn := errors.AsType[*refusal](err)
-	lost = !isOwn && errors.Is(err, catalog.ErrConflict)
 	t.queue.putBack(slices.DeleteFunc(slices.Clone(group), func(tx *Tx) (ended bool) {
 		switch {
 		case err == nil || errors.Is(err, catalog.ErrUnknown):
@@ -69,7 +79,7 @@ func (t *Table) settle(group []*Tx, err error) (lost bool) {
 			tx.done <- t.named(own.error)
 		case isOwn || errors.Is(err, errWithdrawn) || tx.ctx.Err() != nil:
 			return false
-		case lost:
+		case isLoss(err):
 			tx.losses++
 			limit := tx.settings.retry.limitReached(tx.losses, time.Since(tx.submitted))
 			if limit == "" {
@@ -81,13 +91,10 @@ func (t *Table) settle(group []*Tx, err error) (lost bool) {
 		}
 		return true
 	}))
-	return lost
 }
 
 // commitGroup makes one attempt.
-func (t *Table) commitGroup(group []*Tx) (err error) {
-	ctx, stop := whileAnyWaits(group)
-	defer stop()
+func (t *Table) commitGroup(ctx context.Context, group []*Tx) (err error) {
 	ctx, report := t.observeAttempt(ctx, len(group))
 	defer func() { report(err) }()
 

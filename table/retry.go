@@ -18,8 +18,8 @@ type retryPolicy struct {
 	maxWait, timeout time.Duration
 }
 
-// defaultDoublings caps a default pause at 32 times an attempt. Longer ones would
-// starve a writer that keeps losing to one that never pauses.
+// defaultDoublings caps a default pause at 32 times an attempt. A writer that
+// keeps losing then asks for a turn within a fraction of a second.
 const defaultDoublings = 5
 
 func retryPolicyOf(properties map[string]string) (p retryPolicy, err error) {

@@ -23,6 +23,7 @@ type Table struct {
 	file     *catalog.Entry // in place of a catalog, from OpenFile
 	settings settings
 	queue    queue
+	turns    turns // the commit loop's alone
 }
 
 // Open returns a handle on the table called name, which is "namespace.table".

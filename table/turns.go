@@ -1,0 +1,101 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"time"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/storage"
+)
+
+const (
+	// claimFile lies in the metadata folder while a writer asks for a turn.
+	claimFile = "lakekit-waiting"
+	// lossesBeforeClaim leaves ordinary contention to backoff.
+	lossesBeforeClaim = 8
+	// attemptsBetweenLooks spares a busy writer a request for each commit.
+	attemptsBetweenLooks = 8
+
+	// A claim lasts for claimInAttempts of its owner's attempts, within these bounds.
+	// That is also how long a writer that died holds the others up.
+	claimInAttempts             = 50
+	shortestClaim, longestClaim = time.Second, 10 * time.Second
+)
+
+// turns keeps a writer from starving. Backoff alone cannot: a rival that commits
+// without pause has the table in its cache, and swaps again before the loser has
+// read what it lost to. So a writer that keeps losing leaves a claim, and busy
+// writers that see one wait until it is gone.
+//
+// A claim is only a request. Whatever becomes of the file, the swap decides.
+type turns struct {
+	claimedUntil time.Time // zero unless the claim is ours
+	busyAttempts int       // in a row, since the last look for a claim
+	lastEnded    time.Time
+	lastTook     time.Duration
+}
+
+func claimOf(e *catalog.Entry) string { return storage.Join(e.Metadata.MetadataLocation(), claimFile) }
+
+// claiming tells whether the next attempt should follow at once.
+func (t *turns) claiming() bool { return time.Now().Before(t.claimedUntil) }
+
+// before precedes an attempt, which follows some losses in a row.
+func (t *turns) before(ctx context.Context, e *catalog.Entry, losses int) {
+	if t.busyAttempts++; time.Since(t.lastEnded) > 2*t.lastTook && losses == 0 {
+		t.busyAttempts = 0
+	}
+	if t.claiming() || losses < 2 && t.busyAttempts < attemptsBetweenLooks {
+		return
+	}
+	t.busyAttempts = 0
+	t.release(ctx, e)
+	t.giveWay(ctx, e)
+	if losses >= lossesBeforeClaim {
+		lasts := min(max(claimInAttempts*t.lastTook, shortestClaim), longestClaim)
+		claim := fmt.Appendf(nil, "%d %x\n", lasts.Milliseconds(), rand.Uint64())
+		if storage.WriteAll(ctx, e.Files, claimOf(e), claim) == nil {
+			t.claimedUntil = time.Now().Add(lasts)
+		}
+	}
+}
+
+// after follows an attempt.
+func (t *turns) after(ctx context.Context, e *catalog.Entry, started time.Time, lost bool) {
+	if t.lastEnded, t.lastTook = time.Now(), time.Since(started); !lost {
+		t.release(ctx, e)
+	}
+}
+
+func (t *turns) release(ctx context.Context, e *catalog.Entry) {
+	if !t.claimedUntil.IsZero() {
+		t.claimedUntil = time.Time{}
+		_ = e.Files.Delete(context.WithoutCancel(ctx), claimOf(e)) // else it runs out
+	}
+}
+
+// giveWay waits until another writer's claim is gone or has run out.
+func (t *turns) giveWay(ctx context.Context, e *catalog.Entry) {
+	read := func() (string, error) {
+		claim, err := storage.ReadAll(ctx, e.Files, claimOf(e), 64)
+		return string(claim), err
+	}
+	first, err := read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	lasts := shortestClaim.Milliseconds()
+	_, _ = fmt.Sscan(first, &lasts) // it may not be written yet
+	runsOut := time.Now().Add(time.Duration(min(lasts, longestClaim.Milliseconds())) * time.Millisecond)
+	for claim := first; err == nil && claim == first; claim, err = read() {
+		if time.Now().After(runsOut) {
+			_ = e.Files.Delete(ctx, claimOf(e)) // else the next writer does
+			return
+		}
+		time.Sleep(max(t.lastTook/2, time.Millisecond))
+	}
+}
