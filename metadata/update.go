@@ -130,6 +130,31 @@ func (u SetSnapshotRef) apply(d *draft) error {
 	return err
 }
 
+// RemoveSnapshotRef removes a branch or tag, if it is there.
+type RemoveSnapshotRef struct {
+	Name string
+}
+
+func (u RemoveSnapshotRef) apply(d *draft) error {
+	d.Refs, d.refUnknown = maps.Clone(d.Refs), maps.Clone(d.refUnknown)
+	delete(d.Refs, u.Name)
+	delete(d.refUnknown, u.Name)
+	return nil
+}
+
+// RemoveProperties removes those of some table properties that are set.
+type RemoveProperties struct {
+	Removals []string
+}
+
+func (u RemoveProperties) apply(d *draft) error {
+	d.Properties = maps.Clone(d.Properties)
+	for _, key := range u.Removals {
+		delete(d.Properties, key)
+	}
+	return nil
+}
+
 // SetProperties adds or replaces table properties.
 type SetProperties struct {
 	Updates map[string]string

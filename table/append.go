@@ -24,7 +24,10 @@ func (t *Table) Append(ctx context.Context, rows Source, opts ...WriteOption) (C
 // Append adds rows, as [Table.Append] does.
 func (tx *Tx) Append(ctx context.Context, rows Source) error {
 	return tx.change(func() (operation, error) {
-		meta := tx.base.Metadata
+		meta, err := tx.metadata()
+		if err != nil {
+			return nil, err
+		}
 		files, err := tx.table.writeFiles(ctx, tx.files, meta, rows)
 		if err != nil || len(files) == 0 {
 			return nil, err

@@ -95,7 +95,9 @@ func (a *attempt) closeSnapshot() error {
 	if err != nil {
 		return err
 	}
-	next.change.Summary = map[string]string{}
+	if next.change.Summary == nil {
+		next.change.Summary = map[string]string{}
+	}
 	for key, value := range next.labels {
 		next.change.Summary[labelPrefix+key] = value
 	}

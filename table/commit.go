@@ -118,6 +118,9 @@ func (t *Table) commitGroup(ctx context.Context, group []*Tx) (err error) {
 	if err := a.closeSnapshot(); err != nil {
 		return t.named(err)
 	}
+	if len(a.change.Updates) == 0 && !group[0].creates() {
+		return nil
+	}
 	a.change.Ready = func() error { return t.ready(a, group) }
 	_, err = t.catalog.Commit(ctx, base, a.change)
 	return err

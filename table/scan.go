@@ -19,7 +19,7 @@ import (
 // safe for concurrent use.
 type Scan struct {
 	table   *Table
-	point   point
+	point   Point
 	where   []filter.Expr
 	columns []string
 	limit   int64
@@ -30,35 +30,41 @@ type Scan struct {
 }
 
 // A ScanOption narrows a scan, or moves it in time.
-type ScanOption func(s *Scan)
+type ScanOption interface {
+	narrow(s *Scan)
+}
+
+type scanOptionFunc func(s *Scan)
+
+func (f scanOptionFunc) narrow(s *Scan) { f(s) }
 
 // Where keeps the rows for which a SQL condition is true. Each ? in it stands for
 // the next of args; [filter.Parse] gives the syntax. Several conditions must all hold.
 func Where(condition string, args ...any) ScanOption {
 	e, err := filter.Parse(condition, args...)
-	return func(s *Scan) { s.where, s.err = append(s.where, e), cmp.Or(s.err, err) }
+	return scanOptionFunc(func(s *Scan) { s.where, s.err = append(s.where, e), cmp.Or(s.err, err) })
 }
 
 // Select keeps only the named columns, in that order. "a.b" names a nested field.
 func Select(columns ...string) ScanOption {
-	return func(s *Scan) { s.columns = append(s.columns, columns...) }
+	return scanOptionFunc(func(s *Scan) { s.columns = append(s.columns, columns...) })
 }
 
 // Limit ends the scan after n rows.
 func Limit(n int64) ScanOption {
-	return func(s *Scan) {
+	return scanOptionFunc(func(s *Scan) {
 		if s.limit = n; n < 0 {
 			s.err = fmt.Errorf("the limit is %d, but cannot be negative", n)
 		}
-	}
+	})
 }
 
 // Scan returns a scan of the table's latest rows, unless an option names another
 // point. It reads nothing yet. Rows come in no promised order.
 func (t *Table) Scan(opts ...ScanOption) *Scan {
-	s := &Scan{table: t, point: atRef(metadata.Main), limit: math.MaxInt64}
+	s := &Scan{table: t, limit: math.MaxInt64}
 	for _, opt := range opts {
-		opt(s)
+		opt.narrow(s)
 	}
 	return s
 }
@@ -91,7 +97,7 @@ func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
 		return nil, err
 	}
 	q := &query{entry: entry}
-	if q.state, err = s.point(entry.Metadata, zone); err != nil {
+	if q.state, err = s.table.stateAt(entry.Metadata, s.point); err != nil {
 		return nil, err
 	}
 	if q.filter, err = filter.Bind(filter.And(s.where...), q.schema, zone); err != nil {

@@ -37,6 +37,10 @@ type Tx struct {
 	ops      []operation
 	onCommit []func(Commit)
 	err      error // of the first change that failed, or errEnded
+	// draft states the first drafted of ops against base, so that a change can
+	// build on those before it. It is never committed.
+	draft   *attempt
+	drafted int
 
 	ticket
 	result Commit // of the latest attempt
@@ -73,13 +77,14 @@ func (t *Table) transactOn(ctx context.Context, base *catalog.Entry, opts []Writ
 	ctx, report := t.observeWrite(ctx)
 	tx := &Tx{table: t, ctx: ctx, base: base, files: storage.NewBatch(ctx, base.Files.Store)}
 	keepFiles := false
+	tx.draft = newAttempt(ctx, base)
 	defer func() {
-		if !keepFiles {
+		if tx.draft.batch.Discard(); !keepFiles {
 			tx.files.Discard()
 		}
 	}()
 	err := tx.run(opts, do)
-	keepFiles = err == nil || errors.Is(err, catalog.ErrUnknown)
+	keepFiles = !tx.settings.dryRun && (err == nil || errors.Is(err, catalog.ErrUnknown))
 
 	var commit Commit
 	if err == nil {
@@ -115,7 +120,37 @@ func (tx *Tx) run(opts []WriteOption, do func(tx *Tx) error) (err error) {
 	if err != nil || len(tx.ops) == 0 && tx.settings.batch == nil && !tx.creates() {
 		return err
 	}
+	if tx.settings.dryRun {
+		_, err := tx.metadata()
+		tx.result.SnapshotID = 0
+		return t.named(err)
+	}
 	return t.queue.submit(tx)
+}
+
+// metadata returns the table as the changes so far leave it, but for the rows of
+// the latest ones.
+func (tx *Tx) metadata() (*metadata.Table, error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	for ; tx.drafted < len(tx.ops); tx.drafted++ {
+		if err := tx.ops[tx.drafted].apply(tx.draft, tx); err != nil {
+			return nil, err
+		}
+	}
+	return tx.draft.metadata()
+}
+
+// A step is an operation that has nothing to prepare.
+type step func(a *attempt, tx *Tx) error
+
+func (s step) apply(a *attempt, tx *Tx) error { return s(a, tx) }
+
+// commitStep commits one step alone. The attempt's draft is then the latest metadata.
+func (t *Table) commitStep(ctx context.Context, opts []WriteOption, s step) (Commit, error) {
+	return t.transact(ctx, opts, func(tx *Tx) error {
+		return tx.change(func() (operation, error) { return s, nil })
+	})
 }
 
 func (tx *Tx) creates() bool { return tx.base.Location == "" }
@@ -145,6 +180,9 @@ func (tx *Tx) change(prepare func() (operation, error)) error {
 
 // apply states the whole transaction in an attempt.
 func (tx *Tx) apply(a *attempt) error {
+	if err := checkRef(a.base.Metadata, metadata.Branch, tx.settings.branch); err != nil {
+		return err
+	}
 	record, err := tx.nextRecord(a.base.Metadata)
 	if err != nil {
 		return err

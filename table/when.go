@@ -19,21 +19,35 @@ type state struct {
 	schema   *schema.Schema
 }
 
-// A point finds a state.
+// A Point is a place in a table's history. As a [ScanOption], it makes the scan
+// read there. The zero Point is the table's current state.
+type Point struct{ find point }
+
 type point func(meta *metadata.Table, zone *time.Location) (state, error)
 
-// AtSnapshot reads a snapshot, with the schema that the table had then.
-func AtSnapshot(id int64) ScanOption { return travel(atSnapshot(id)) }
+func (p Point) narrow(s *Scan) { s.point = p }
 
-// AsOf reads what the table held at a time, with the schema that it had then. A
+func (t *Table) stateAt(meta *metadata.Table, p Point) (state, error) {
+	if p.find == nil {
+		p.find = atRef(metadata.Main)
+	}
+	zone, err := t.zone(meta)
+	if err != nil {
+		return state{}, err
+	}
+	return p.find(meta, zone)
+}
+
+// AtSnapshot is a snapshot, with the schema that the table had then.
+func AtSnapshot(id int64) Point { return Point{atSnapshot(id)} }
+
+// AsOf is what the table held at a time, with the schema that it had then. A
 // time before the table's history, or in the future, is an error.
-func AsOf(when time.Time) ScanOption { return travel(asOf(when)) }
+func AsOf(when time.Time) Point { return Point{asOf(when)} }
 
-// At reads the point that a person would name: a branch or tag, a snapshot ID, or
+// At is the point that a person would name: a branch or tag, a snapshot ID, or
 // a time as [ParseTime] reads it.
-func At(when string) ScanOption { return travel(atText(when)) }
-
-func travel(to point) ScanOption { return func(s *Scan) { s.point = to } }
+func At(when string) Point { return Point{atText(when)} }
 
 func past(meta *metadata.Table, snap *metadata.Snapshot, err error) (state, error) {
 	if err != nil {

@@ -21,6 +21,7 @@ type writeSettings struct {
 	branch string
 	labels map[string]string
 	batch  *WriterRecord
+	dryRun bool
 	retry  retryPolicy
 }
 
@@ -39,6 +40,9 @@ func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w write
 			return w, err
 		}
 	}
+	if err := checkRef(meta, metadata.Branch, w.branch); err != nil {
+		return w, err
+	}
 	w.retry, err = retryPolicyOf(meta.Properties)
 	return w, err
 }
@@ -48,3 +52,12 @@ func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w write
 func Label(key, value string) WriteOption {
 	return func(w *writeSettings) { w.labels[key] = value }
 }
+
+// OnBranch writes to a branch that [Table.CreateBranch] made, instead of main.
+func OnBranch(name string) WriteOption { return func(w *writeSettings) { w.branch = name } }
+
+// onMain overrides a handle's branch, for changes that name their own.
+var onMain = OnBranch(metadata.Main)
+
+// DryRun works a change out and reports it, but commits nothing.
+func DryRun() WriteOption { return func(w *writeSettings) { w.dryRun = true } }

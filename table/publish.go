@@ -1,0 +1,151 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/snapshot"
+)
+
+// sourceSnapshotKey marks a replayed snapshot as Java's cherry-pick does. Without
+// it, Java's expiry would delete the files of the original, which are still live.
+const sourceSnapshotKey = "source-snapshot-id"
+
+// A Publication reports what [Table.Publish] did.
+type Publication struct {
+	// SnapshotID is where main now is.
+	SnapshotID int64
+	// Commits lists the branch's commits that main gained, newest first. It is empty
+	// if main had them all.
+	Commits []Event
+	// Replayed tells that main had moved, so that they were made again on top of it.
+	Replayed bool
+}
+
+// Publish gives main the changes of a branch, in one commit. If main has not moved
+// since the branch left it, main moves to the branch. Otherwise the branch's
+// commits are replayed on main, and the branch moves there too. Either way a
+// second Publish changes nothing.
+//
+// It fails with [catalog.ErrConflict] if the branch moves during the call, since
+// what it would publish is then not what the caller examined, or if one writer has
+// committed batches on both sides.
+func (t *Table) Publish(ctx context.Context, branch string, opts ...WriteOption) (Publication, error) {
+	var result Publication
+	_, err := t.commitStep(ctx, append(slices.Clip(opts), onMain), func(a *attempt, tx *Tx) (err error) {
+		if result, err = publish(a, tx, branch); err != nil {
+			return fmt.Errorf("publish %q: %w", branch, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return Publication{}, err
+	}
+	return result, nil
+}
+
+func publish(a *attempt, tx *Tx, branch string) (Publication, error) {
+	meta := a.draft
+	if err := checkRef(meta, metadata.Branch, branch); err != nil {
+		return Publication{}, err
+	}
+	if branch == metadata.Main {
+		return Publication{}, errors.New("name the branch that main should take changes from")
+	}
+	head := meta.Refs[branch].SnapshotID
+	f, err := forkFromMain(meta, head)
+	if err != nil {
+		return Publication{}, err
+	}
+	p := Publication{SnapshotID: meta.Refs[metadata.Main].SnapshotID}
+	if len(f.ours) == 0 {
+		return p, nil
+	}
+	if head != tx.base.Metadata.Refs[branch].SnapshotID {
+		return p, fmt.Errorf("%w: the branch moved meanwhile; look at it again", catalog.ErrConflict)
+	}
+	for _, snap := range f.ours {
+		p.Commits = append(p.Commits, eventOf(snap))
+	}
+	a.requireRef(branch)
+	if p.Replayed = len(f.theirs) > 0; !p.Replayed {
+		p.SnapshotID = head
+		return p, a.moveBranch(metadata.Main, head)
+	}
+	if err := replay(a, tx, f); err != nil {
+		return p, err
+	}
+	p.SnapshotID = tx.result.SnapshotID
+	return p, a.moveBranch(branch, p.SnapshotID)
+}
+
+// forkFromMain returns as ours the commits up to head that main lacks.
+func forkFromMain(meta *metadata.Table, head int64) (f fork, err error) {
+	main, exists := meta.Refs[metadata.Main]
+	if !exists {
+		f.ours, err = ancestorsOf(meta, head)
+		return f, err
+	}
+	if f, err = forkOf(meta, head, main.SnapshotID); err != nil {
+		return f, err
+	}
+	if !f.met {
+		return f, errors.New("the snapshots where it left main have expired, so there is no telling which of its commits main has")
+	}
+	picked := map[string]bool{}
+	for _, snap := range f.theirs {
+		picked[snap.Summary[sourceSnapshotKey]] = true
+	}
+	f.ours = slices.DeleteFunc(f.ours, func(snap *metadata.Snapshot) bool { return picked[strconv.FormatInt(snap.ID, 10)] })
+	return f, nil
+}
+
+func replay(a *attempt, tx *Tx, f fork) error {
+	movedOnMain := map[string]summaryRecord{}
+	for _, snap := range f.theirs {
+		records, err := recordsIn(snap)
+		if err != nil {
+			return err
+		}
+		maps.Copy(movedOnMain, records)
+	}
+	for _, snap := range slices.Backward(f.ours) {
+		records, err := recordsIn(snap)
+		if err != nil {
+			return err
+		}
+		for writer := range records {
+			if _, moved := movedOnMain[writer]; moved {
+				return fmt.Errorf("%w: writer %q has committed batches both on the branch and on main", catalog.ErrConflict, writer)
+			}
+		}
+		if err := replayOne(a, tx, snap, records); err != nil {
+			return fmt.Errorf("snapshot %d: %w", snap.ID, err)
+		}
+	}
+	return nil
+}
+
+func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, records map[string]summaryRecord) error {
+	if snap.Operation() != "append" {
+		return fmt.Errorf("main has moved, and only appends can be replayed on it, not %q: %w", snap.Operation(), errors.ErrUnsupported)
+	}
+	change, err := snapshot.ChangeOf(a.ctx, a.base.Files, a.draft, snap)
+	if err != nil {
+		return err
+	}
+	next, err := a.snapshotFor(tx)
+	if err != nil {
+		return err
+	}
+	next.change, next.records, next.labels = change, records, eventOf(snap).Labels
+	maps.Copy(next.labels, tx.settings.labels)
+	next.change.Summary = map[string]string{sourceSnapshotKey: strconv.FormatInt(snap.ID, 10)}
+	return a.closeSnapshot()
+}

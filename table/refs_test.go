@@ -1,0 +1,207 @@
+package table_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/table"
+)
+
+var onDev = table.OnBranch("dev")
+
+// branch makes the branch dev, and returns a handle that writes to it.
+func (l lake) branch(tb tbl) tbl {
+	l.t.Helper()
+	must(tb.CreateBranch(l.t.Context(), table.Ref{Name: "dev"}))(l.t)
+	return l.open(tb.Name(), onDev)
+}
+
+func (tb tbl) publish() table.Publication {
+	tb.t.Helper()
+	return must(tb.Publish(tb.t.Context(), "dev"))(tb.t)
+}
+
+func snapshotIDs(events []table.Event) (ids []int64) {
+	for _, e := range events {
+		ids = append(ids, e.SnapshotID)
+	}
+	return ids
+}
+
+func TestABranchAndMainGoTheirOwnWays(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("a.t", "v int")
+	tb.add("1")
+	dev := l.branch(tb)
+	dev.add("2")
+	tb.add("3")
+	dev.add("4")
+	tb.expect(table.At("dev"), "1", "2", "4")
+	tb.expect(everything, "1", "3")
+	tb.expect(table.AsOf(time.Now()), "1", "3")
+}
+
+func TestRefsAreMadeOnceAndKeepTheirRetention(t *testing.T) {
+	ctx, l := t.Context(), newLake(t)
+	tb := l.create("a.t", "v int")
+	first := tb.add("1")
+	tag := table.Ref{Name: "v1", At: table.AtSnapshot(first.SnapshotID), MaxAge: time.Hour}
+	must(tb.CreateTag(ctx, tag))(t)
+	must(tb.CreateBranch(ctx, table.Ref{Name: "dev", MaxSnapshotAge: time.Minute, MinSnapshots: 3}))(t)
+	l.open("a.t", onDev).add("2")
+	tb.add("3")
+
+	before := tb.entry().Location
+	if must(tb.CreateTag(ctx, tag))(t); tb.entry().Location != before {
+		t.Error("making a tag again changed the table")
+	}
+	if _, err := tb.CreateTag(ctx, table.Ref{Name: "v1"}); !errors.Is(err, table.ErrRefExists) {
+		t.Errorf("got %v, want ErrRefExists", err)
+	}
+	tb.expect(table.At("v1"), "1")
+	must(tb.CreateTag(ctx, table.Ref{Name: "v1", At: table.At("dev"), Replace: true}))(t)
+	tb.expect(table.At("v1"), "1", "2")
+	refs := tb.entry().Metadata.Refs
+	if got := fmt.Sprint(refs["v1"].Retention, refs["dev"].Retention); got != "{0 0 3600000} {3 60000 0}" {
+		t.Errorf("got retention %s", got)
+	}
+
+	_, err := tb.Append(ctx, textRows("9"), table.OnBranch("v1"))
+	wantError(t, err, `"v1" is a tag`)
+	_, err = tb.CreateBranch(ctx, table.Ref{Name: "v1", Replace: true})
+	wantError(t, err, `"v1" is a tag`)
+	wantError(t, tb.DropBranch(ctx, "main"), "cannot be dropped")
+	must(0, tb.DropTag(ctx, "v1"))(t)
+	if err := tb.DropTag(ctx, "v1"); !errors.Is(err, table.ErrNoRef) {
+		t.Errorf("got %v, want ErrNoRef", err)
+	}
+}
+
+func TestAWriteToADroppedBranchIsRefused(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("a.t", "v int")
+	dev := l.branch(tb)
+	dev.batch(1)
+	_, err := dev.Append(t.Context(), meanwhile(func() { must(0, tb.DropBranch(t.Context(), "dev"))(t) }, textRows("2")))
+	if !errors.Is(err, table.ErrNoRef) {
+		t.Errorf("got %v, want ErrNoRef", err)
+	}
+	l.branch(tb).expectWriter(0)
+}
+
+func TestRollbackTakesWritersBackAndCanBeUndone(t *testing.T) {
+	ctx, l := t.Context(), newLake(t)
+	tb := l.create("a.t", "v int")
+	s := []table.Commit{tb.batch(1), tb.add("0"), tb.batch(2), tb.batch(3)}
+	l.elsewhere(tb, expire(s[0]))
+	to, left := table.AtSnapshot(s[1].SnapshotID), []int64{s[3].SnapshotID, s[2].SnapshotID}
+
+	if dry := must(tb.Rollback(ctx, to, table.DryRun()))(t); !slices.Equal(snapshotIDs(dry.LeftBehind), left) {
+		t.Errorf("a dry run gave %+v", dry)
+	}
+	tb.expectWriter(3)
+	if done := must(tb.Rollback(ctx, to))(t); !slices.Equal(snapshotIDs(done.LeftBehind), left) {
+		t.Errorf("got %+v", done)
+	}
+	tb.expect(everything, "0", "1")
+	tb.expectWriter(1)
+
+	must(tb.Rollback(ctx, table.AtSnapshot(s[3].SnapshotID)))(t)
+	tb.expectWriter(3)
+
+	// The record must stay right even when nothing else remembers the rollback.
+	must(tb.Rollback(ctx, to))(t)
+	tb.add("0")
+	l.elsewhere(tb, expire(s...))
+	tb.expectWriter(1)
+	tb.batch(2)
+	tb.expect(table.Where("v > 0"), "1", "2")
+}
+
+func TestPublishFastForwardsOrReplaysOnce(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("a.t", "v int", table.PartitionBy("v"))
+	dev := l.branch(tb)
+	first := dev.batch(1)
+	if p := tb.publish(); p.Replayed || p.SnapshotID != first.SnapshotID {
+		t.Errorf("got %+v, want main at %d", p, first.SnapshotID)
+	}
+	tb.expectWriter(1)
+
+	staged := []table.Commit{dev.batch(2, table.Label("run", "7")), dev.batch(3)}
+	tb.add("10")
+	states := len(must(tb.entry().Metadata.SnapshotLog())(t))
+	p := tb.publish()
+	if !p.Replayed || !slices.Equal(snapshotIDs(p.Commits), []int64{staged[1].SnapshotID, staged[0].SnapshotID}) {
+		t.Errorf("got %+v", p)
+	}
+	meta := tb.entry().Metadata
+	replayed := must(meta.Snapshot(*must(meta.Snapshot(p.SnapshotID))(t).ParentID))(t).Summary
+	if replayed["source-snapshot-id"] != fmt.Sprint(staged[0].SnapshotID) || replayed["lakekit.label.run"] != "7" {
+		t.Errorf("a replayed snapshot has the summary %v", replayed)
+	}
+	if got := len(must(meta.SnapshotLog())(t)); got != states+1 {
+		t.Errorf("time travel sees %d new states, want 1", got-states)
+	}
+
+	tb.add("11")
+	before := tb.entry().Location
+	if again := tb.publish(); len(again.Commits) != 0 || tb.entry().Location != before {
+		t.Errorf("a second publish gave %+v", again)
+	}
+	dev.batch(4)
+	tb.publish()
+	tb.expect(everything, "1", "2", "3", "4", "10", "11")
+	tb.expectWriter(4)
+}
+
+func TestPublishRefusesWhatCouldLoseOrDoubleRows(t *testing.T) {
+	setUp := func() (lake, tbl, tbl) {
+		l := newLake(t, inMemory())
+		tb := l.create("a.t", "v int")
+		tb.batch(1)
+		dev := l.branch(tb)
+		dev.batch(2)
+		return l, tb, dev
+	}
+
+	_, tb, _ := setUp()
+	tb.batch(2)
+	_, err := tb.Publish(t.Context(), "dev")
+	wantError(t, err, catalog.ErrConflict.Error(), `writer "w"`)
+	tb.expect(everything, "1", "2")
+
+	l, tb, dev := setUp()
+	raced, _ := l.hook(func(int) { dev.add("9") })
+	_, err = raced.open("a.t").Publish(t.Context(), "dev")
+	wantError(t, err, catalog.ErrConflict.Error(), "the branch moved")
+	tb.expect(everything, "1")
+
+	l, tb, _ = setUp()
+	gap := tb.add("7")
+	tb.add("8")
+	l.elsewhere(tb, expire(gap))
+	_, err = tb.Publish(t.Context(), "dev")
+	wantError(t, err, "have expired")
+}
+
+func TestPublishLooksAgainWhenMainMoves(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("a.t", "v int")
+	tb.add("1")
+	l.branch(tb).add("2")
+	raced, _ := l.hook(func(commit int) {
+		if commit == 1 {
+			tb.add("3")
+		}
+	})
+	if p := raced.open("a.t").publish(); !p.Replayed {
+		t.Errorf("got %+v", p)
+	}
+	tb.expect(table.At(metadata.Main), "1", "2", "3")
+}
