@@ -109,16 +109,28 @@ func (r remote) create(t *testing.T, ref tableRef, d dataset, properties map[str
 // append adds the dataset's next n rows in one commit.
 func (r remote) append(t *testing.T, s *sample, n int) {
 	t.Helper()
-	batch := s.data.batch(t, s.rows, s.rows+n)
+	first := s.rows
 	s.rows += n
 	if r == java {
-		r.host.callOn(t, s.tableRef, "java.append", args{"rows": rowsOf(batch, s.data.columns())}, nil)
+		r.host.callOn(t, s.tableRef, "java.append", args{"rows": rowsOf(s.data.batch(t, first, s.rows), s.data.columns())}, nil)
 		return
 	}
+	r.host.callOn(t, s.tableRef, r.name+".append", args{"rows": s.data.file(t, first, s.rows)}, nil)
+}
+
+// file returns an Arrow stream of the rows with IDs from first up to end.
+func (d dataset) file(t *testing.T, first, end int) string {
+	batch := d.batch(t, first, end)
 	file := must(os.Create(filepath.Join(t.TempDir(), "rows.arrows")))(t)
 	stream := ipc.NewWriter(file, ipc.WithSchema(batch.Schema()))
 	check(t, stream.Write(batch))
 	check(t, stream.Close())
 	check(t, file.Close())
-	r.host.callOn(t, s.tableRef, r.name+".append", args{"rows": file.Name()}, nil)
+	return file.Name()
+}
+
+func sparkSQL(t *testing.T, ref tableRef, format string, values ...any) {
+	t.Helper()
+	jvm.lakes.Store(ref.lake, true)
+	jvm.call(t, "spark.sql", args{"lake": ref.lake, "query": fmt.Sprintf(format, values...)}, nil)
 }

@@ -40,11 +40,14 @@ func (l lakekit) create(t *testing.T, ref tableRef, d dataset, properties map[st
 // append adds the dataset's next n rows in one commit.
 func (l lakekit) append(t *testing.T, s *sample, n int) {
 	t.Helper()
-	batch := s.data.batch(t, s.rows, s.rows+n)
+	must(l.open(t, s.tableRef).Append(t.Context(), s.data.source(t, s.rows, s.rows+n)))(t)
 	s.rows += n
-	must(l.open(t, s.tableRef).Append(t.Context(), table.Batches(func(yield func(arrow.RecordBatch, error) bool) {
-		yield(batch, nil)
-	})))(t)
+}
+
+// source returns the rows with IDs from first up to end.
+func (d dataset) source(t *testing.T, first, end int) table.Source {
+	batch := d.batch(t, first, end)
+	return table.Batches(func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) })
 }
 
 func (l lakekit) plan(t *testing.T, ref tableRef) *snapshot.Plan {

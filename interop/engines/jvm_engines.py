@@ -102,6 +102,10 @@ def append(lake: Lake, table: str, rows: str) -> None:
         session(lake).read.parquet(file.name).writeTo(sql_name(table)).append()
 
 
+def sql(lake: Lake, query: str) -> None:
+    session(lake).sql(query).collect()
+
+
 def select(lake: Lake, table: str, query: Query) -> DataFrame:
     rows = session(lake).table(sql_name(table))
     for predicate in query["where"] or []:
@@ -150,6 +154,7 @@ if __name__ == "__main__":
             "close": close,
             "spark.create": create,
             "spark.append": append,
+            "spark.sql": sql,
             "spark.read": read,
             "spark.total": total,
             "java.create": create,

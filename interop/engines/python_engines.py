@@ -47,6 +47,10 @@ def append(lake: Lake, table: str, rows: str) -> None:
     catalog(lake).load_table(table).append(load_rows(rows))
 
 
+def expire(lake: Lake, table: str) -> None:
+    catalog(lake).load_table(table).maintenance.expire_snapshots().older_than(dt.datetime.now(dt.UTC)).commit()
+
+
 def expression(schema: Schema, predicate: Predicate) -> ex.BooleanExpression:
     column, op, text = predicate["column"], predicate["op"], predicate["literal"]
     if op == "is null":
@@ -108,6 +112,7 @@ if __name__ == "__main__":
             "close": close,
             "pyiceberg.create": create,
             "pyiceberg.append": append,
+            "pyiceberg.expire": expire,
             "pyiceberg.read": read,
             "pyiceberg.total": total,
             "duckdb.read": duckdb_read,
