@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -58,13 +57,10 @@ func (c *Chunk) Footprint() int64 {
 	return int64(256 + len(c.paths) + 32*cap(c.Records) + c.tupleSize + 64*len(c.Formats))
 }
 
-// cores keeps the chunks in flight, and so their buffers, to one for each core,
-// however many manifests are being read. A channel that outlives a call would
-// crash callers' tests under testing/synctest.
-var cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
-
-// Columns decodes the live files, with the metrics of the given columns only.
-func (r *Reader) Columns(ctx context.Context, wanted []Column) (*Columns, error) {
+// Columns decodes the live files, with the metrics of the given columns only. Each
+// chunk in flight takes a unit of cores, which bounds the buffers of the manifests
+// that share it.
+func (r *Reader) Columns(ctx context.Context, wanted []Column, cores *semaphore.Weighted) (*Columns, error) {
 	runs := splitBlocks(r.container.Blocks)
 	out := &Columns{Chunks: make([]Chunk, len(runs)), Ranges: make([][]Ranges, len(wanted))}
 	for i := range out.Ranges {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/semaphore"
 	"pgregory.net/rapid"
 
 	"github.com/lakekit/lakekit/filter"
@@ -79,7 +80,7 @@ func (t testTable) columns(f File, data []byte, fieldIDs ...int) (*Columns, erro
 	for _, id := range fieldIDs {
 		wanted = append(wanted, Column{id, schema.KindLong})
 	}
-	return r.Columns(context.Background(), wanted)
+	return r.Columns(context.Background(), wanted, semaphore.NewWeighted(2))
 }
 
 func long(n int64) schema.Value { return schema.IntValue(schema.KindLong, n) }

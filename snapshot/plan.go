@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/manifest"
@@ -22,6 +25,7 @@ import (
 // refused with an error that wraps [errors.ErrUnsupported].
 func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) (*Plan, error) {
 	p := &planner{source: source{files, meta}, where: where, fieldIDs: where.FieldIDs(), pruners: map[int]*pruner{}}
+	p.cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 	// A table that overflowed the cache would evict each manifest just before the
 	// next plan wants it, and everything else as well.
 	p.cacheRoom.Store(files.Cache.Size() / 2)
@@ -79,6 +83,7 @@ type planner struct {
 	fieldIDs  []int
 	pruners   map[int]*pruner // by spec ID
 	cacheRoom atomic.Int64
+	cores     *semaphore.Weighted
 }
 
 // pruneManifests returns the manifests that their partition summaries do not rule out.
@@ -143,7 +148,7 @@ func (p *planner) columns(ctx context.Context, m *manifest.File, pruner *pruner)
 		if err != nil {
 			return nil, err
 		}
-		if columns, err = r.Columns(ctx, p.wanted()); err != nil {
+		if columns, err = r.Columns(ctx, p.wanted(), p.cores); err != nil {
 			return nil, err
 		}
 	}

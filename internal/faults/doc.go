@@ -10,6 +10,5 @@
 // still arrive.
 //
 // Use it under [testing/synctest], which skips the waits. Calls then take effect
-// one at a time, in an order that the world's seed fixes. Do not run such tests in
-// parallel: manifest readers share a semaphore, whose waiters cannot cross bubbles.
+// one at a time, in an order that the world's seed fixes.
 package faults
