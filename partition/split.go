@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/internal/keys"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -98,22 +99,22 @@ func (sp *Splitter) Split(b arrow.RecordBatch) ([]Group, error) {
 // numberRows gives rows the same number, below count, if they share a tuple.
 func numberRows(numbers []int32, columns []*sourceColumn) (count int32, err error) {
 	size := min(len(numbers), chunkRows)
-	keys, own, pairs := make([]int64, size), make([]int32, size), make([]numbering, len(columns)-1)
+	words, own, pairs := make([]int64, size), make([]int32, size), make([]keys.Ints, len(columns)-1)
 	for from := 0; from < len(numbers); from += size {
 		chunk := numbers[from:min(from+size, len(numbers))]
-		keys, own = keys[:len(chunk)], own[:len(chunk)]
-		if count, err = columns[0].number(chunk, from, keys); err != nil {
+		words, own = words[:len(chunk)], own[:len(chunk)]
+		if count, err = columns[0].number(chunk, from, words); err != nil {
 			return 0, err
 		}
 		for i, c := range columns[1:] {
-			if _, err := c.number(own, from, keys); err != nil {
+			if _, err := c.number(own, from, words); err != nil {
 				return 0, err
 			}
 			for row, number := range chunk {
-				keys[row] = int64(number)<<32 | int64(own[row])
+				words[row] = int64(number)<<32 | int64(own[row])
 			}
-			pairs[i].number(chunk, keys)
-			count = pairs[i].count
+			pairs[i].Assign(chunk, words)
+			count = pairs[i].Len()
 		}
 	}
 	return count, nil
@@ -162,7 +163,7 @@ type sourceColumn struct {
 	*splitField
 	arr     arrow.Array
 	cells   *column.Cells
-	keys    numbering        // of results that fit an int64
+	ints    keys.Ints        // of results that fit an int64
 	texts   map[string]int32 // of the others
 	scratch [16]byte
 }
@@ -175,16 +176,16 @@ func (c *sourceColumn) valueAt(row int) (schema.Value, error) {
 	return v, nil
 }
 
-// number numbers the rows that start at from, with keys as room to work in. It
+// number numbers the rows that start at from, with words as room to work in. It
 // returns a count that all numbers so far are below.
-func (c *sourceColumn) number(numbers []int32, from int, keys []int64) (count int32, err error) {
+func (c *sourceColumn) number(numbers []int32, from int, words []int64) (count int32, err error) {
 	var fits bool
 	switch {
 	case c.whole != nil:
-		c.load(keys, from)
-		fits = c.whole(keys)
+		c.load(words, from)
+		fits = c.whole(words)
 	case c.result.IsInteger() || c.result.IsFloat() || c.result == schema.KindBoolean:
-		fits = c.transformCells(keys, from)
+		fits = c.transformCells(words, from)
 	default:
 		return c.numberTexts(numbers, from)
 	}
@@ -193,21 +194,23 @@ func (c *sourceColumn) number(numbers []int32, from int, keys []int64) (count in
 			return 0, err
 		}
 	}
-	c.keys.count = max(c.keys.count, 1)
-	c.keys.number(numbers, keys)
+	if c.ints.Len() == 0 {
+		c.ints.Skip()
+	}
+	c.ints.Assign(numbers, words)
 	zeroNulls(numbers, c.arr, from)
-	return c.keys.count, nil
+	return c.ints.Len(), nil
 }
 
-func (c *sourceColumn) load(keys []int64, from int) {
+func (c *sourceColumn) load(words []int64, from int) {
 	if k := schema.KindOf(c.source); k == schema.KindInt || k == schema.KindDate {
-		for i, v := range column.Values[int32](c.arr)[from:][:len(keys)] {
-			keys[i] = int64(v)
+		for i, v := range column.Values[int32](c.arr)[from:][:len(words)] {
+			words[i] = int64(v)
 		}
 	} else {
-		copy(keys, column.Values[int64](c.arr)[from:])
+		copy(words, column.Values[int64](c.arr)[from:])
 	}
-	zeroNulls(keys, c.arr, from) // what lies under a null might overflow
+	zeroNulls(words, c.arr, from) // what lies under a null might overflow
 }
 
 func zeroNulls[T int32 | int64](values []T, arr arrow.Array, from int) {
@@ -222,15 +225,15 @@ func zeroNulls[T int32 | int64](values []T, arr arrow.Array, from int) {
 	}
 }
 
-func (c *sourceColumn) transformCells(keys []int64, from int) bool {
-	for i := range keys {
-		keys[i] = 0
+func (c *sourceColumn) transformCells(words []int64, from int) bool {
+	for i := range words {
+		words[i] = 0
 		if v := c.cells.At(from + i); v != nil {
 			result, fits := c.single(c.scratch[:0], v)
 			if !fits {
 				return false
 			}
-			keys[i] = result.Int()
+			words[i] = result.Int()
 		}
 	}
 	return true

@@ -47,6 +47,19 @@ func Apply(t Transform, source schema.Type, v schema.Value) (schema.Value, error
 	return fn.apply(v)
 }
 
+// ApplyAll is [Apply] in place, for the numbers that stand for integers, dates or times.
+func ApplyAll(t Transform, source schema.Type, values []int64) error {
+	switch fn, err := compile(t, source); {
+	case err != nil:
+		return err
+	case fn.whole == nil:
+		return fmt.Errorf("%s of %s does not turn numbers into numbers", t, schema.FormatType(source))
+	case !fn.whole(values):
+		return fmt.Errorf("%s: %w", t, ErrOverflow)
+	}
+	return nil
+}
+
 // function is a transform bound to its source type. It has whole, or single,
 // or for void neither. Both report whether the result fits its type.
 type function struct {
