@@ -17,12 +17,7 @@ import (
 // is the last thing yielded.
 func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		_, err := s.run(ctx, nil, func(b arrow.RecordBatch) error {
-			if !yield(b, nil) {
-				return errStopped
-			}
-			return nil
-		})
+		_, err := s.run(ctx, nil, yielding(yield))
 		if err != nil {
 			yield(nil, err)
 		}
@@ -35,7 +30,9 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var decoder *schema.Decoder[T]
 		project := func(q *query) (projection *schema.Schema, err error) {
-			if projection = q.projection; len(s.columns) == 0 {
+			if projection = q.projection; q.aggregation != nil {
+				_, err = schema.ProjectionOf[T](projection) // every field needs a column
+			} else if len(s.columns) == 0 {
 				projection, err = schema.ProjectionOf[T](q.schema)
 			}
 			if err == nil {
@@ -81,28 +78,41 @@ func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
 // Count returns the number of rows. It opens only the files whose statistics do
 // not settle the filter, and reads only the filter's columns there.
 func (s *Scan) Count(ctx context.Context) (count int64, err error) {
+	if s.isAggregate() {
+		_, err = s.run(ctx, nil, func(b arrow.RecordBatch) error {
+			count += b.NumRows()
+			return nil
+		})
+		return count, err
+	}
 	var e Explanation
 	ctx, report := s.table.observeScan(ctx)
 	defer func() { report(e, err) }()
 	if e.Plan, err = s.Plan(ctx); err != nil {
 		return 0, err
 	}
+	count, e.ReadStats, err = s.count(ctx, e.Tasks, s.limit)
+	return count, s.table.named(err)
+}
+
+// count counts the rows of tasks, up to limit.
+func (s *Scan) count(ctx context.Context, tasks []snapshot.Task, limit int64) (count int64, stats ReadStats, err error) {
 	var open []snapshot.Task
-	for _, task := range e.Tasks {
+	for _, task := range tasks {
 		if task.AllMatch {
 			count += task.Records
 		} else {
 			open = append(open, task)
 		}
 	}
-	e.ReadStats, err = s.read(ctx, open, &schema.Schema{}, s.limit-count, func(b arrow.RecordBatch) error {
+	stats, err = s.read(ctx, open, &schema.Schema{}, limit-count, func(b arrow.RecordBatch) error {
 		count += b.NumRows()
 		return nil
 	})
 	if err != nil {
-		return 0, s.table.named(err)
+		return 0, stats, err
 	}
-	return min(count, s.limit), nil
+	return min(count, limit), stats, nil
 }
 
 // run plans the scan and hands its batches to consume, which may return
@@ -121,7 +131,11 @@ func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, er
 	if err == nil {
 		e.Plan, err = q.plan(ctx)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case q.aggregation != nil:
+		e.ReadStats, err = s.answer(ctx, e.Tasks, consume)
+	default:
 		e.ReadStats, err = s.read(ctx, e.Tasks, projection, s.limit, consume)
 	}
 	if errors.Is(err, errStopped) {
@@ -132,35 +146,53 @@ func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, er
 
 // read hands up to limit rows of tasks to consume. The scan has been resolved.
 func (s *Scan) read(ctx context.Context, tasks []snapshot.Task, projection *schema.Schema, limit int64, consume func(arrow.RecordBatch) error) (stats ReadStats, err error) {
-	if limit <= 0 {
-		return stats, nil
-	}
 	var total int64
 	for _, task := range tasks {
 		total += task.Records
 	}
 	q, settings := s.query, s.table.settings
-	for b, err := range rowio.Read(ctx, q.entry.Files, q.entry.Metadata, tasks, rowio.ReadOptions{
+	if q.aggregation != nil {
+		settings.budget = max(settings.budget/readerShare, 1)
+	}
+	err = consumeUpTo(limit, rowio.Read(ctx, q.entry.Files, q.entry.Metadata, tasks, rowio.ReadOptions{
 		Schema:     q.schema,
 		Projection: projection,
 		Filter:     q.filter,
 		Budget:     settings.budget,
 		Stats:      &stats,
 		Progress:   func(done int64) { settings.progress(Progress{Done: done, Total: total}) },
-	}) {
+	}), consume)
+	return stats, err
+}
+
+// consumeUpTo hands the first limit rows of batches to consume.
+func consumeUpTo(limit int64, batches iter.Seq2[arrow.RecordBatch, error], consume func(arrow.RecordBatch) error) error {
+	if limit <= 0 {
+		return nil
+	}
+	for b, err := range batches {
 		if err != nil {
-			return stats, err
+			return err
 		}
 		if b.NumRows() >= limit {
 			last := b.NewSlice(0, limit)
 			defer last.Release()
-			err = consume(last)
-			return stats, err
+			return consume(last)
 		}
 		limit -= b.NumRows()
 		if err := consume(b); err != nil {
-			return stats, err
+			return err
 		}
 	}
-	return stats, nil
+	return nil
+}
+
+// yielding returns a consumer that stops when yield does.
+func yielding(yield func(arrow.RecordBatch, error) bool) func(arrow.RecordBatch) error {
+	return func(b arrow.RecordBatch) error {
+		if !yield(b, nil) {
+			return errStopped
+		}
+		return nil
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/internal/aggregate"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/snapshot"
@@ -24,6 +25,8 @@ type Scan struct {
 	columns []string
 	limit   int64
 	err     error // of an option
+
+	aggregates, groups []string
 
 	mu    sync.Mutex
 	query *query
@@ -60,7 +63,8 @@ func Limit(n int64) ScanOption {
 }
 
 // Scan returns a scan of the table's latest rows, unless an option names another
-// point. It reads nothing yet. Rows come in no promised order.
+// point. It reads nothing yet. Rows come in no promised order,
+// other than those of [GroupBy].
 func (t *Table) Scan(opts ...ScanOption) *Scan {
 	s := &Scan{table: t, limit: math.MaxInt64}
 	for _, opt := range opts {
@@ -73,8 +77,9 @@ func (t *Table) Scan(opts ...ScanOption) *Scan {
 type query struct {
 	entry *catalog.Entry
 	state
-	projection *schema.Schema
-	filter     *filter.Bound
+	projection  *schema.Schema
+	filter      *filter.Bound
+	aggregation *aggregate.Query // if the scan has one, its output is the projection
 }
 
 func (s *Scan) resolve(ctx context.Context) (*query, error) {
@@ -103,7 +108,15 @@ func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
 	if q.filter, err = filter.Bind(filter.And(s.where...), q.schema, zone); err != nil {
 		return nil, err
 	}
-	if q.projection = q.schema; len(s.columns) > 0 {
+	switch q.projection = q.schema; {
+	case s.isAggregate() && len(s.columns) > 0:
+		return nil, errSelectWithAggregate
+	case s.isAggregate():
+		if q.aggregation, err = aggregate.Bind(s.aggregates, s.groups, q.schema, zone); err != nil {
+			return nil, err
+		}
+		q.projection = q.aggregation.Output
+	case len(s.columns) > 0:
 		if q.projection, err = schema.Select(q.schema, s.columns...); err != nil {
 			return nil, err
 		}

@@ -128,6 +128,11 @@ func (f *numberFlag) Set(text string) error {
 	return nil
 }
 
+// listsFlag is conditionsFlag for lists that the library reads.
+type listsFlag struct{ conditionsFlag }
+
+func (f *listsFlag) Type() string { return "LIST" }
+
 // columnsFlag gathers names separated by commas, other than those in double quotes.
 type columnsFlag []string
 

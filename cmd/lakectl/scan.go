@@ -13,19 +13,24 @@ import (
 
 // scanFlags are shared by scan and time-travel.
 type scanFlags struct {
-	where          conditionsFlag
-	columns        columnsFlag
-	limit          numberFlag
-	count, explain bool
+	where              conditionsFlag
+	columns            columnsFlag
+	aggregates, groups listsFlag
+	limit              numberFlag
+	count, explain     bool
 }
 
 func (f *scanFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.where, "where", "keep the rows for which a SQL condition is true; may be repeated")
 	cmd.Flags().Var(&f.columns, "select", "print only these columns, as in 'id, home.city'")
+	cmd.Flags().Var(&f.aggregates, "agg", "print aggregates instead of rows, as in 'sum(amount) as total, count(*)'")
+	cmd.Flags().Var(&f.groups, "group-by", "print a row for each group, as in 'city, day(at)'")
 	cmd.Flags().Var(&f.limit, "limit", "stop after N rows")
 	cmd.Flags().BoolVar(&f.count, "count", false, "print the number of rows alone")
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "run the scan, and print how much each step skipped instead of the rows")
 	cmd.MarkFlagsMutuallyExclusive("count", "explain")
+	cmd.MarkFlagsMutuallyExclusive("select", "agg")
+	cmd.MarkFlagsMutuallyExclusive("select", "group-by")
 	cmd.Annotations = map[string]string{printsRows: "yes"}
 }
 
@@ -36,6 +41,12 @@ func (f *scanFlags) options() []table.ScanOption {
 	}
 	if f.columns != nil {
 		opts = append(opts, table.Select(f.columns...))
+	}
+	for _, list := range f.aggregates.conditionsFlag {
+		opts = append(opts, table.Aggregate(list))
+	}
+	for _, list := range f.groups.conditionsFlag {
+		opts = append(opts, table.GroupBy(list))
 	}
 	if f.limit.given {
 		opts = append(opts, table.Limit(f.limit.value))
@@ -51,9 +62,13 @@ func (a *app) scanCommand() *cobra.Command {
 		Long: `Print a table's rows, in no promised order. TABLE may be a metadata file.
 
 --where takes = != < <= > >=, [not] in, [not] between, [not] like, is [not] null,
-is [not] nan, and, or, not, a.b for nested fields, "odd names" and 'text'.`,
+is [not] nan, and, or, not, a.b for nested fields, "odd names" and 'text'.
+
+--agg takes count(*), count(COL), count(distinct COL), sum, avg, min and max.
+--group-by takes columns, and year, month, day or hour of one; groups are sorted.`,
 		Example: `  lakectl scan air.flights --where "origin = 'SFO' and delay > 60" --select date,delay --limit 10
   lakectl scan air.flights --where "date >= '2001-03-01'" --count
+  lakectl scan air.flights --agg 'count(*), avg(delay) as late' --group-by 'origin, month(date)'
   lakectl scan air.flights -o parquet > flights.parquet`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTableOrFile,

@@ -1,0 +1,63 @@
+package table_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lakekit/lakekit/table"
+)
+
+func TestAnAnswerIsReadLikeAnyScan(t *testing.T) {
+	tb := newLake(t).create("shop.sales", "id long, city string, amount long")
+	tb.add("1|Oslo|5", "2|Bergen|7", "3|Oslo|1")
+	tb.add("4|Oslo|10", "5|Tromsø|2")
+	question := []table.ScanOption{table.Where("id > 1"), table.GroupBy("city"), table.Aggregate("count(*), sum(amount) as total")}
+
+	type line struct {
+		Town         string `iceberg:"town,id=2"`
+		Count, Total int64
+	}
+	var got []line
+	for l, err := range table.Read[line](t.Context(), tb.Scan(append(question, table.Limit(2))...)) {
+		got = append(got, must(l, err)(t))
+	}
+	if diff := cmp.Diff([]line{{"Bergen", 1, 7}, {"Oslo", 2, 11}}, got); diff != "" {
+		t.Error(diff)
+	}
+	if n := must(tb.Scan(question...).Count(t.Context()))(t); n != 3 {
+		t.Errorf("%d groups, want 3", n)
+	}
+	if e := must(tb.Scan(question...).Explain(t.Context()))(t); e.RowsMatched != 4 {
+		t.Errorf("%d rows matched, want 4", e.RowsMatched)
+	}
+	for _, err := range table.Read[struct{ Amount int64 }](t.Context(), tb.Scan(question...)) {
+		wantError(t, err, "Amount")
+	}
+	_, err := tb.Scan(append(question, table.Select("id"))...).Schema(t.Context())
+	wantError(t, err, "shop.sales", "both select columns and aggregate")
+}
+
+func TestAPlainCountOpensNoDataFile(t *testing.T) {
+	tb := newLake(t).create("shop.sales", "id long")
+	count := table.Aggregate("count(*)")
+	tb.expect(count, "0")
+	tb.add("1", "2", "3")
+	tb.expect(count, "3")
+	if e := must(tb.Scan(count).Explain(t.Context()))(t); e.BytesRead != 0 {
+		t.Errorf("read %d bytes", e.BytesRead)
+	}
+	if diff := cmp.Diff([]string{"2"}, tb.rows(count, table.Where("id > 1"))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnOverflowNamesItsColumn(t *testing.T) {
+	tb := newLake(t).create("shop.sales", "cents long")
+	tb.add("9223372036854775807", "1")
+	_, err := tb.Scan(table.Aggregate("sum(cents)")).Count(t.Context())
+	if wantError(t, err, "shop.sales", `"cents"`); !errors.Is(err, table.ErrOverflow) {
+		t.Errorf("%v is not ErrOverflow", err)
+	}
+}
