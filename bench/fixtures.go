@@ -57,14 +57,17 @@ func (l *lab) createTable(dir, partitionBy string) (peer.Lake, error) {
 
 // createIn makes the table of orders, with more flags for lakectl.
 func (l *lab) createIn(lake peer.Lake, flags ...string) error {
-	args := []string{"create", job.Table, "--schema", orders.DDL, "--warehouse", lake.Warehouse, "--catalog", "default"}
-	cmd, err := l.program(lakectl, append(args, flags...)...)
+	return l.lakectlIn(lake, append([]string{"create", job.Table, "--schema", orders.DDL}, flags...)...)
+}
+
+func (l *lab) lakectlIn(lake peer.Lake, args ...string) error {
+	cmd, err := l.program(lakectl, append(args, "--warehouse", lake.Warehouse, "--catalog", "default")...)
 	if err != nil {
 		return err
 	}
 	cmd.Env = append(os.Environ(), "LAKEKIT_URI="+lake.URI) // not a flag, since it may hold a password
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("lakectl create: %w: %s", err, out)
+		return fmt.Errorf("lakectl %s: %w: %s", args[0], err, out)
 	}
 	return nil
 }

@@ -68,8 +68,8 @@ func (l *lab) program(dir string, args ...string) (*exec.Cmd, error) {
 }
 
 func (l *lab) command(e engine) (*exec.Cmd, error) {
-	if e == pyiceberg {
-		return peer.Python(l.ctx, "engines/pyiceberg_engine.py")
+	if e == pyiceberg || e == duckDB {
+		return peer.Python(l.ctx, "engines/"+string(e)+"_engine.py")
 	}
 	return l.program("engines/" + map[engine]string{lakekit: "lakekit", icebergGo: "icebergo", parquetGo: "parquetgo"}[e])
 }

@@ -39,7 +39,7 @@ func main() {
 	var s settings
 	all := regexp.MustCompile("")
 	flag.TextVar(&s.rows, "rows", all, "run the rows whose names match this `pattern`")
-	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go")
+	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go, duckdb")
 	flag.Float64Var(&s.scale, "scale", 1, "multiply the numbers of rows, files and snapshots by this")
 	flag.IntVar(&s.runs, "runs", 5, "take the median of this many runs, or fewer of a slow one")
 	flag.StringVar(&s.dir, "dir", "", "write tables below this `folder`, which should be on a real disk (default: the user's cache folder)")
@@ -55,7 +55,7 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), scans(s), startUp())
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), scans(s), aggregates(), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

@@ -25,8 +25,10 @@ func printCells(out io.Writer, cells ...string) {
 
 func printRow(out io.Writer, o outcome) {
 	var others, ratios []string
-	if m, ok := o.measured[parquetGo]; ok {
-		others = append(others, fmt.Sprint(parquetGo, " ", m))
+	for _, e := range []engine{parquetGo, duckDB} {
+		if m, ok := o.measured[e]; ok {
+			others = append(others, fmt.Sprint(e, " ", m))
+		}
 	}
 	if o.floorSeconds > 0 {
 		others = append(others, "floor "+formatSeconds(o.floorSeconds))

@@ -14,6 +14,7 @@ const (
 	icebergGo engine = "iceberg-go"
 	pyiceberg engine = "pyiceberg"
 	parquetGo engine = "parquet-go"
+	duckDB    engine = "duckdb"
 
 	fasterPeer engine = "the faster peer" // in a target
 )
@@ -26,7 +27,8 @@ type workload struct {
 	engines      []engine
 	targets      []target
 	noLargerThan engine // whose files lakekit's must not exceed, if anyone's
-	lacks        string // the variable for want of which the row is skipped, if it is
+	mayTrail     bool   // the targets hold even if a peer is ahead
+	lacks        string // the variable or file for want of which the row is skipped, if it is
 
 	// measure times one engine, and fails if its result is wrong.
 	measure func(*lab, engine) (measurement, error)
@@ -134,12 +136,12 @@ func (o outcome) verdict() string {
 	ours := o.measured[lakekit]
 	switch {
 	case o.lacks != "":
-		return "skipped: " + o.lacks + " is not set"
+		return "skipped: " + o.lacks + " is missing"
 	case ours.failed > 0:
 		return "**no**: appends failed"
 	case len(o.measured) < len(o.engines):
 		return "not judged"
-	case o.ratio(fasterPeer) <= 1:
+	case !o.mayTrail && o.ratio(fasterPeer) <= 1:
 		return "**no**: behind"
 	case o.noLargerThan != "" && ours.written > o.measured[o.noLargerThan].written:
 		return "**no**: larger files"

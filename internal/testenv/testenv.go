@@ -24,11 +24,18 @@ func SkipOrFail(t testing.TB, reason string) {
 // the repository, so the test is skipped where they are absent.
 func SharedData(t testing.TB, rel string) string {
 	t.Helper()
-	path := filepath.Join(checkout(), "..", "shared", "data", filepath.FromSlash(rel))
-	if _, err := os.Stat(path); err != nil {
+	path, found := SharedPath(rel)
+	if !found {
 		t.Skipf("needs the sample data ../shared/data/%s beside the checkout", rel)
 	}
 	return path
+}
+
+// SharedPath is [SharedData] for a program that is not a test.
+func SharedPath(rel string) (path string, found bool) {
+	path = filepath.Join(checkout(), "..", "shared", "data", filepath.FromSlash(rel))
+	_, err := os.Stat(path)
+	return path, err == nil
 }
 
 func checkout() string {

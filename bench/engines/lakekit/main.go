@@ -21,7 +21,7 @@ import (
 func main() {
 	racer := &job.Racer{Open: openToRace}
 	if err := peer.Serve(map[string]job.Op{
-		"append": appendRows, "plan": plan, "scan": scan, "ready": racer.Ready, "race": racer.Race,
+		"append": appendRows, "plan": plan, "scan": scan, "aggregate": aggregate, "ready": racer.Ready, "race": racer.Race,
 	}); err != nil {
 		log.Fatal(err)
 	}

@@ -38,6 +38,8 @@ type Args struct {
 	Verify  bool   `json:"verify"`  // digest the rows read, which spoils the time
 	Profile string `json:"profile"` // how the names of CPU profiles begin
 
+	Question *Question `json:"question"`
+
 	// In a race, the input is cut into parts of Count orders, one for each append.
 	Goroutines int `json:"goroutines"`
 	Appends    int `json:"appends"` // by each goroutine
@@ -50,12 +52,19 @@ type Equal struct {
 	Value  int64  `json:"value"`
 }
 
+// A Question asks for aggregates of the table, in lakekit's words and in SQL over "flights".
+type Question struct {
+	Where, Aggregates, Groups string
+	SQL                       string `json:"sql"`
+}
+
 // Result is what an operation took and found.
 type Result struct {
 	Seconds float64  `json:"seconds"` // the mean of the timed steps
 	Digest           // of the last step; its Sum only if Verify was set
 	Output  string   `json:"output"` // instead of Sum, a temporary Arrow stream of the rows
 	Paths   []string `json:"paths"`  // the files that a plan chose
+	Answer []string `json:"answer"` // to a question: a line for each row, with floats to 9 decimals
 
 	Written int64 `json:"-"` // bytes that the process wrote, as the benchmark saw from outside
 
