@@ -34,6 +34,7 @@ type splitField struct {
 	function
 	position int // in the tuple
 	column   schema.Column
+	purpose  string // what cannot be done with a value that does not fit
 }
 
 // NewSplitter returns a splitter for batches in s, or why rows cannot be
@@ -52,7 +53,7 @@ func NewSplitter(spec *Spec, s *schema.Schema) (*Splitter, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot write partition field %q: %w", f.Name, err)
 		}
-		sp.fields = append(sp.fields, splitField{fn, i, source})
+		sp.fields = append(sp.fields, splitField{fn, i, source, "partitioned"})
 	}
 	return sp, nil
 }
@@ -69,8 +70,7 @@ func (sp *Splitter) Split(b arrow.RecordBatch) ([]Group, error) {
 	groups := []Group{{}}
 	columns := make([]*sourceColumn, len(sp.fields))
 	for i := range columns {
-		arr := column.Leaf(b, sp.fields[i].column.Path)
-		columns[i] = &sourceColumn{splitField: &sp.fields[i], arr: arr, cells: column.NewCells(arr)}
+		columns[i] = newSourceColumn(&sp.fields[i], b)
 	}
 	if len(columns) > 0 {
 		numbers := make([]int32, b.NumRows())
@@ -168,10 +168,23 @@ type sourceColumn struct {
 	scratch [16]byte
 }
 
+func newSourceColumn(f *splitField, b arrow.RecordBatch) *sourceColumn {
+	arr := column.Leaf(b, f.column.Path)
+	return &sourceColumn{splitField: f, arr: arr, cells: column.NewCells(arr)}
+}
+
+// firstMisfit returns the error for a row at or after from, which must have one.
+func (c *sourceColumn) firstMisfit(from int) (err error) {
+	for row := from; err == nil; row++ {
+		_, err = c.valueAt(row)
+	}
+	return err
+}
+
 func (c *sourceColumn) valueAt(row int) (schema.Value, error) {
 	v, err := c.apply(c.cells.At(row))
 	if err != nil {
-		return nil, &schema.ValueError{Column: c.column.FullName, Row: int64(row), Err: fmt.Errorf("cannot be partitioned: %w", err)}
+		return nil, &schema.ValueError{Column: c.column.FullName, Row: int64(row), Err: fmt.Errorf("cannot be %s: %w", c.purpose, err)}
 	}
 	return v, nil
 }
@@ -189,10 +202,8 @@ func (c *sourceColumn) number(numbers []int32, from int, words []int64) (count i
 	default:
 		return c.numberTexts(numbers, from)
 	}
-	for row := from; !fits; row++ {
-		if _, err := c.valueAt(row); err != nil {
-			return 0, err
-		}
+	if !fits {
+		return 0, c.firstMisfit(from)
 	}
 	if c.ints.Len() == 0 {
 		c.ints.Skip()

@@ -142,9 +142,11 @@ func (fn *function) identity(k schema.Kind) {
 			return v, true
 		}
 	default:
-		fn.single = func(_ []byte, v schema.Value) (schema.Value, bool) { return v, true }
+		fn.single = keepValue
 	}
 }
+
+func keepValue(_ []byte, v schema.Value) (schema.Value, bool) { return v, true }
 
 func (fn *function) bucket(k schema.Kind, buckets uint32) {
 	if !k.IsInteger() {

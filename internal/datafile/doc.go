@@ -42,6 +42,8 @@
 // pages that hold a passing row, and copies only those rows. Values go from a
 // page straight into pooled Arrow buffers, which a batch gives back on release.
 //
+// A [Survey] checks a foreign file against a table, and works out its [Summary].
+//
 // A file is not trusted. Every size and count is checked before it sizes a
 // buffer, checksums are verified where present, and damage is an error that
 // matches [ErrDamaged]. The limits are 64 MiB for a footer, 1 GiB and 64 Mi values

@@ -17,6 +17,18 @@
 //
 // So the input's size shows only in that file, which is in [os.TempDir].
 //
+// # Sorting
+//
+// A [Sorter] orders any batches by a key of bytes. Jobs sort them a run at a time,
+// and keep each run in memory while there is room, or else in a temporary file.
+// A merge then yields the rows. For a table with a sort order, the Writer puts
+// its rows through one, by partition and then by that order.
+//
+// # Adopting
+//
+// An [Adopter] describes Parquet files that others wrote as data files of a
+// table, or says why they cannot be.
+//
 // # Reading
 //
 // [Read] turns a scan's tasks into batches, and [ReadParquet] a file that belongs

@@ -3,7 +3,6 @@ package rowio
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"sync"
@@ -20,10 +19,7 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-const (
-	defaultReadBudget   = defaultWriteBudget
-	nameMappingProperty = "schema.name-mapping.default"
-)
+const defaultReadBudget = defaultWriteBudget
 
 // ReadOptions says what [Read] yields.
 type ReadOptions struct {
@@ -87,16 +83,16 @@ func infallible[T any](all []T) iter.Seq2[T, error] {
 }
 
 func newScan(meta *metadata.Table, o ReadOptions) (*datafile.Scan, error) {
+	mapping, err := storedMapping(meta)
+	if err != nil {
+		return nil, err
+	}
 	options := datafile.ScanOptions{
+		Mapping:    mapping,
 		Schema:     o.Schema,
 		Projection: cmp.Or(o.Projection, o.Schema),
 		Filter:     o.Filter,
 		BatchBytes: batchBytes(cmp.Or(o.Budget, defaultReadBudget)),
-	}
-	if text, ok := meta.Properties[nameMappingProperty]; ok {
-		if err := json.Unmarshal([]byte(text), &options.Mapping); err != nil {
-			return nil, fmt.Errorf("table property %s is not a name mapping: %w", nameMappingProperty, err)
-		}
 	}
 	return datafile.NewScan(options)
 }

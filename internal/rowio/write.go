@@ -41,6 +41,11 @@ type Writer struct {
 	limits   writeLimits
 	name     string // what the files' names start with
 
+	// sorter, if the table has an order, holds every row until Close.
+	sorter  *Sorter
+	orderID int
+	growing *partitionWriter // the one that sorted rows may still come for
+
 	byKey      map[string]*partitionWriter
 	partitions []*partitionWriter // in order of appearance
 	rows       int64
@@ -58,8 +63,8 @@ type Writer struct {
 
 var errWriterClosed = errors.New("the data file writer is closed")
 
-// NewWriter returns a writer for the table's current schema and partition
-// spec. The files are made through batch, whose Discard removes them.
+// NewWriter returns a writer for the table's current schema, partition spec
+// and sort order. The files are made through batch, whose Discard removes them.
 func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, o WriteOptions) (*Writer, error) {
 	splitter, err := partition.NewSplitter(meta.Spec(), meta.Schema())
 	if err != nil {
@@ -71,12 +76,16 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 	}
 	w := &Writer{
 		batch: batch, meta: meta, splitter: splitter, encoder: encoder, name: uuid.NewString(),
-		limits: newWriteLimits(o.Budget, encoder.Columns()),
-		byKey:  map[string]*partitionWriter{}, sliceRows: firstSliceRows,
+		byKey: map[string]*partitionWriter{}, sliceRows: firstSliceRows,
 	}
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.jobs, w.ctx = errgroup.WithContext(ctx)
 	w.jobs.SetLimit(runtime.GOMAXPROCS(0) + 2)
+	budget := cmp.Or(max(o.Budget, 0), defaultWriteBudget)
+	if w.startSorter((budget + 1) / 2) {
+		budget = (budget + 1) / 2
+	}
+	w.limits = newWriteLimits(budget, encoder.Columns())
 	w.inFlight = semaphore.NewWeighted(int64(w.limits.inFlight))
 	w.openFiles = semaphore.NewWeighted(int64(w.limits.openFiles))
 	return w, nil
@@ -86,6 +95,17 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 // [schema.ValueError] counts from the first row that the writer was given.
 // After any error the writer is aborted.
 func (w *Writer) Write(b arrow.RecordBatch) error {
+	if w.sorter == nil || w.err != nil {
+		return w.distribute(b)
+	}
+	if err := w.sorter.Add(b); err != nil {
+		w.end(err)
+	}
+	return w.err
+}
+
+// distribute copies rows to their partitions, a slice at a time.
+func (w *Writer) distribute(b arrow.RecordBatch) error {
 	for from, n := int64(0), b.NumRows(); from < n && w.err == nil; {
 		slices := (n - from + w.sliceRows - 1) / w.sliceRows
 		to := from + (n-from)/slices
@@ -111,10 +131,7 @@ func (w *Writer) add(b arrow.RecordBatch) error {
 	}
 	groups, err := w.splitter.Split(b)
 	if err != nil {
-		if bad, ok := errors.AsType[*schema.ValueError](err); ok {
-			bad.Row += w.rows
-		}
-		return err
+		return countRowsFrom(w.rows, err)
 	}
 	shares, touched := make([]datafile.Share, len(groups)), make([]*partitionWriter, len(groups))
 	added := 0
@@ -140,9 +157,22 @@ func (w *Writer) add(b arrow.RecordBatch) error {
 			}
 		}
 	}
+	if w.sorter != nil {
+		if err := w.endPassedPartitions(shares, touched, b.NumRows()); err != nil {
+			return err
+		}
+	}
 	w.rows += b.NumRows()
 	w.sliceRows = w.limits.nextSliceRows(w.sliceRows, b.NumRows(), added)
 	return w.keepWithinBudget()
+}
+
+// countRowsFrom corrects the row that err may name, for a batch that starts at first.
+func countRowsFrom(first int64, err error) error {
+	if bad, ok := errors.AsType[*schema.ValueError](err); ok {
+		bad.Row += first
+	}
+	return err
 }
 
 func (w *Writer) partitionOf(tuple partition.Tuple) *partitionWriter {
@@ -210,7 +240,11 @@ func (w *Writer) Close() ([]manifest.DataFile, error) {
 	if w.err != nil {
 		return nil, w.err
 	}
-	if err := w.closePartitions(); err != nil {
+	err := w.distributeSorted()
+	if err == nil {
+		err = w.closePartitions()
+	}
+	if err != nil {
 		w.end(err)
 		return nil, err
 	}
@@ -265,6 +299,9 @@ func (w *Writer) end(reason error) {
 		if p.file != nil {
 			p.file.abort()
 		}
+	}
+	if w.sorter != nil {
+		w.sorter.Close()
 	}
 	w.spill.remove()
 	w.byKey, w.partitions = nil, nil

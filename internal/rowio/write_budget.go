@@ -27,9 +27,6 @@ type writeLimits struct {
 }
 
 func newWriteLimits(bytes int64, columns int) writeLimits {
-	if bytes <= 0 {
-		bytes = defaultWriteBudget
-	}
 	budget := int(min(max(bytes, 64<<10), math.MaxInt))
 	return writeLimits{
 		buffered: budget / 6, inFlight: budget / 16, encoded: budget / 5,

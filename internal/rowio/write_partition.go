@@ -137,7 +137,7 @@ func (p *partitionWriter) finishFile() error {
 	}
 	p.finished = append(p.finished, manifest.DataFile{
 		Path: p.file.location, Format: manifest.Parquet,
-		SpecID: p.w.meta.Spec().ID(), Partition: p.tuple,
+		SpecID: p.w.meta.Spec().ID(), Partition: p.tuple, SortOrderID: p.w.orderID,
 		Records: s.Records, Size: s.Size, Metrics: s.Metrics, SplitOffsets: s.SplitOffsets,
 	})
 	p.file = nil
