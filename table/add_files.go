@@ -1,0 +1,131 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/snapshot"
+)
+
+// ErrAlreadyAdded reports a file that [Table.AddFiles] would put in a table twice.
+var ErrAlreadyAdded = errors.New("already in the table")
+
+// AddFiles adopts Parquet files where they lie, all or none. A location is a file
+// or a folder, in which Hive's KEY=VALUE folders give partition values. The files
+// must lie outside the table's own folders, and must never change or move: lakekit
+// does not copy them, and does not delete them.
+//
+// Each file must hold one partition, and columns that the table has, in types that
+// every engine reads alike. One that any branch has fails with [ErrAlreadyAdded].
+func (t *Table) AddFiles(ctx context.Context, locations []string, opts ...WriteOption) (Commit, error) {
+	return t.transact(ctx, opts, func(tx *Tx) error { return tx.AddFiles(ctx, locations) })
+}
+
+// AddFiles adopts Parquet files, as [Table.AddFiles] does.
+func (tx *Tx) AddFiles(ctx context.Context, locations []string) error {
+	return tx.change(func() (operation, error) {
+		meta, err := tx.metadata()
+		if err != nil {
+			return nil, err
+		}
+		if err := snapshot.CheckWritable(meta); err != nil {
+			return nil, err
+		}
+		zone, err := tx.table.zone(meta)
+		if err != nil {
+			return nil, err
+		}
+		store, op := tx.base.Files.Store, &addFilesOp{appendOp: appendOp{schema: meta.Schema()}}
+		if op.adopter, err = rowio.NewAdopter(store, meta, zone, tx.table.settings.budget); err != nil {
+			return nil, err
+		}
+		var done int64
+		for file, err := range parallel.Map(ctx, findCandidates(ctx, store, locations), func(c rowio.Candidate) (manifest.DataFile, error) {
+			if err := checkOutside(meta, c.Location); err != nil {
+				return manifest.DataFile{}, err
+			}
+			return op.adopter.Describe(ctx, c)
+		}) {
+			if err != nil {
+				return nil, err
+			}
+			if file.Records == 0 {
+				continue
+			}
+			if twin := op.known.add(file.Path, file.Size); twin != "" {
+				return nil, fmt.Errorf("%s is given twice, also as %s", file.Path, twin)
+			}
+			op.files, done = append(op.files, file), done+file.Records
+			tx.table.settings.progress(Progress{Done: done})
+		}
+		if len(op.files) == 0 {
+			return nil, nil
+		}
+		return op, nil
+	})
+}
+
+// addFilesOp adds files that were there before the transaction.
+type addFilesOp struct {
+	appendOp
+	adopter *rowio.Adopter
+	known   fileSet
+}
+
+func (op *addFilesOp) apply(a *attempt, tx *Tx) error {
+	meta, err := a.metadata()
+	if err != nil {
+		return err
+	}
+	if err := op.checkNew(a, meta); err != nil {
+		return err
+	}
+	properties, err := op.adopter.Properties(meta)
+	if err != nil {
+		return err
+	}
+	a.update(metadata.SetProperties{Updates: properties})
+	return op.appendOp.apply(a, tx)
+}
+
+// checkNew looks in every branch, since a publish could bring two of them together.
+// It runs in each attempt, so it also sees what a rival has just adopted.
+func (op *addFilesOp) checkNew(a *attempt, meta *metadata.Table) error {
+	if a.next != nil {
+		for _, f := range a.next.change.Added {
+			if twin := op.known.find(f.Path, f.Size); twin != "" {
+				return fmt.Errorf("%s is given twice, also as %s", twin, f.Path)
+			}
+		}
+	}
+	if err := a.batch.Wait(); err != nil { // a head may be this attempt's
+		return err
+	}
+	for _, branch := range slices.Sorted(maps.Keys(meta.Refs)) {
+		if meta.Refs[branch].Type != metadata.Branch {
+			continue
+		}
+		a.requireRef(branch)
+		head, err := meta.Head(branch)
+		if err != nil {
+			return err
+		}
+		plan, err := snapshot.PlanScan(a.ctx, a.base.Files, meta, head, nil)
+		if err != nil {
+			return err
+		}
+		for _, task := range plan.Tasks {
+			if twin := op.known.find(task.Path, task.Size); twin != "" {
+				return fmt.Errorf("%s is %w: branch %q has %s", twin, ErrAlreadyAdded, branch, task.Path)
+			}
+		}
+	}
+	return nil
+}

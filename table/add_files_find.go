@@ -1,0 +1,197 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// findCandidates yields the files at or below some locations.
+func findCandidates(ctx context.Context, store storage.Store, locations []string) iter.Seq2[rowio.Candidate, error] {
+	return func(yield func(rowio.Candidate, error) bool) {
+		for _, location := range locations {
+			found, err := candidatesAt(ctx, store, location)
+			if err != nil {
+				yield(rowio.Candidate{}, err)
+				return
+			}
+			for _, c := range found {
+				if !yield(c, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func candidatesAt(ctx context.Context, store storage.Store, location string) (found []rowio.Candidate, err error) {
+	root, err := storage.Absolute(location)
+	if err != nil {
+		return nil, err
+	}
+	names, isFolder, err := listNames(ctx, store, root)
+	if err != nil {
+		return nil, err
+	}
+	above := strings.Split(root, "/")
+	if !isFolder {
+		return []rowio.Candidate{{Location: withoutLinks(root), Above: above[:len(above)-1]}}, nil
+	}
+	for _, name := range names {
+		parts := strings.Split(name, "/")
+		if slices.Contains(parts, "_delta_log") || slices.Contains(parts, ".hoodie") {
+			return nil, fmt.Errorf("%s holds a Delta or Hudi table, whose files include rows that it has replaced; name the live files", root)
+		}
+		if !slices.ContainsFunc(parts, isHidden) {
+			found = append(found, rowio.Candidate{Location: withoutLinks(storage.Join(root, name)), Above: above, Below: parts[:len(parts)-1]})
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("folder %s has no files, other than hidden ones", root)
+	}
+	return found, nil
+}
+
+// isHidden follows Spark: _SUCCESS and .crc files are no data, but _id=1 is a partition.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+// listNames returns the paths of the files below root, from there.
+func listNames(ctx context.Context, store storage.Store, root string) (names []string, isFolder bool, err error) {
+	if folder, local := storage.LocalPath(root); local {
+		info, err := os.Stat(folder)
+		if err != nil || info.Mode().IsRegular() {
+			return nil, false, err
+		}
+		names, err = listThroughLinks(ctx, folder, "", nil)
+		return names, true, err
+	}
+	for object, err := range store.List(ctx, root) {
+		if err != nil {
+			return nil, false, err
+		}
+		names = append(names, strings.TrimPrefix(object.Location, root+"/"))
+	}
+	return names, len(names) > 0, nil
+}
+
+// listThroughLinks follows links, whose rows a Store's List would leave out unnoticed.
+func listThroughLinks(ctx context.Context, root, name string, around []os.FileInfo) (names []string, err error) {
+	at := filepath.Join(root, filepath.FromSlash(name))
+	info, err := os.Stat(at)
+	switch {
+	case name != "" && isHidden(path.Base(name)) || err == nil && info.Mode().IsRegular():
+		return []string{name}, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is neither a file nor a folder", at)
+	case slices.ContainsFunc(around, func(outer os.FileInfo) bool { return os.SameFile(outer, info) }):
+		return nil, fmt.Errorf("%s is a link to a folder that holds it", at)
+	}
+	entries, err := os.ReadDir(at)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		below, err := listThroughLinks(ctx, root, path.Join(name, entry.Name()), append(around, info))
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, below...)
+	}
+	return names, ctx.Err()
+}
+
+// withoutLinks returns where a location really is, so that a link may later go.
+func withoutLinks(location string) string {
+	if local, ok := storage.LocalPath(location); ok {
+		if target, err := filepath.EvalSymlinks(local); err == nil {
+			if absolute, err := storage.Absolute(target); err == nil {
+				return absolute
+			}
+		}
+	}
+	return location
+}
+
+// spelling returns the same text for each way to write a location.
+func spelling(location string) string {
+	if local, ok := storage.LocalPath(location); ok {
+		return filepath.ToSlash(filepath.Clean(local))
+	}
+	_, rest, _ := strings.Cut(location, ":/")
+	return storage.Scheme(location) + ":" + path.Clean("/"+rest)
+}
+
+// checkOutside refuses a file in the table's own folders. Clean-ups delete only
+// there, so this alone keeps adopted files safe, whatever snapshots have expired.
+func checkOutside(meta *metadata.Table, location string) error {
+	for _, folder := range []string{meta.Location, meta.DataLocation(), meta.MetadataLocation()} {
+		if strings.HasPrefix(spelling(location), spelling(withoutLinks(folder))+"/") {
+			return fmt.Errorf("%s is inside the table's folder %s, where clean-ups delete files; move it out first", location, folder)
+		}
+	}
+	return nil
+}
+
+// A fileSet recognises its files under any spelling, and on disk through any link.
+type fileSet struct {
+	bySpelling map[string]string
+	sizes      map[int64]bool // of the local files, so that few others are looked up
+	byTime     map[int64][]localFile
+}
+
+type localFile struct {
+	location string
+	info     os.FileInfo
+}
+
+// statLocal returns nil for what is not a file on this machine.
+func statLocal(location string) (info os.FileInfo) {
+	if local, ok := storage.LocalPath(location); ok {
+		info, _ = os.Stat(local)
+	}
+	return info
+}
+
+// find returns the set's name for a file, or "".
+func (s *fileSet) find(location string, size int64) string {
+	if twin := s.bySpelling[spelling(location)]; twin != "" || !s.sizes[size] {
+		return twin
+	}
+	info := statLocal(location)
+	if info == nil {
+		return ""
+	}
+	for _, f := range s.byTime[info.ModTime().UnixNano()] {
+		if os.SameFile(f.info, info) {
+			return f.location
+		}
+	}
+	return ""
+}
+
+// add returns what find would have.
+func (s *fileSet) add(location string, size int64) (twin string) {
+	if s.bySpelling == nil {
+		*s = fileSet{map[string]string{}, map[int64]bool{}, map[int64][]localFile{}}
+	}
+	twin = s.find(location, size)
+	s.bySpelling[spelling(location)] = location
+	if info := statLocal(location); info != nil {
+		at := info.ModTime().UnixNano()
+		s.sizes[size], s.byTime[at] = true, append(s.byTime[at], localFile{location, info})
+	}
+	return twin
+}
