@@ -91,7 +91,9 @@ func (op *addFilesOp) apply(a *attempt, tx *Tx) error {
 	if err != nil {
 		return err
 	}
-	a.update(metadata.SetProperties{Updates: properties})
+	if len(properties) > 0 {
+		a.update(metadata.SetProperties{Updates: properties})
+	}
 	return op.appendOp.apply(a, tx)
 }
 
@@ -105,26 +107,34 @@ func (op *addFilesOp) checkNew(a *attempt, meta *metadata.Table) error {
 			}
 		}
 	}
-	if err := a.batch.Wait(); err != nil { // a head may be this attempt's
+	a.requireRef(metadata.Main) // which a rival's commit may be the first to make
+	for _, name := range slices.Sorted(maps.Keys(meta.Refs)) {
+		if meta.Refs[name].Type == metadata.Branch {
+			if err := a.checkNotOn(meta, name, &op.known); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkNotOn refuses files that a branch has, and assumes that it stays as it is.
+func (a *attempt) checkNotOn(meta *metadata.Table, branch string, files *fileSet) error {
+	if err := a.batch.Wait(); err != nil { // the head may be this attempt's
 		return err
 	}
-	for _, branch := range slices.Sorted(maps.Keys(meta.Refs)) {
-		if meta.Refs[branch].Type != metadata.Branch {
-			continue
-		}
-		a.requireRef(branch)
-		head, err := meta.Head(branch)
-		if err != nil {
-			return err
-		}
-		plan, err := snapshot.PlanScan(a.ctx, a.base.Files, meta, head, nil)
-		if err != nil {
-			return err
-		}
-		for _, task := range plan.Tasks {
-			if twin := op.known.find(task.Path, task.Size); twin != "" {
-				return fmt.Errorf("%s is %w: branch %q has %s", twin, ErrAlreadyAdded, branch, task.Path)
-			}
+	a.requireRef(branch)
+	head, err := meta.Head(branch)
+	if err != nil {
+		return err
+	}
+	plan, err := snapshot.PlanScan(a.ctx, a.base.Files, meta, head, nil)
+	if err != nil {
+		return err
+	}
+	for _, task := range plan.Tasks {
+		if twin := files.find(task.Path, task.Size); twin != "" {
+			return fmt.Errorf("%s is %w: branch %q has %s", twin, ErrAlreadyAdded, branch, task.Path)
 		}
 	}
 	return nil

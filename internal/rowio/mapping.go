@@ -68,5 +68,8 @@ func (a *Adopter) Properties(meta *metadata.Table) (map[string]string, error) {
 		return nil, fmt.Errorf("the name mapping gave %q to another column while the files were being examined; add them again", refused)
 	}
 	text, err := json.Marshal(mapping)
+	if string(text) == meta.Properties[nameMappingProperty] {
+		return nil, err
+	}
 	return map[string]string{nameMappingProperty: string(text)}, err
 }
