@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,7 +106,7 @@ func (w *Writer[T]) commit(ctx context.Context, b *batch[T]) (unsettled *catalog
 				return nil
 			}
 		}
-		err := w.append(ctx, b.source, next)
+		err := w.append(ctx, b.source, w.record.Load(), next)
 		unsettled, _ = errors.AsType[*catalog.UnknownError](err)
 		return err
 	}
@@ -128,13 +129,18 @@ func (w *Writer[T]) commit(ctx context.Context, b *batch[T]) (unsettled *catalog
 	}
 }
 
-// append writes rows, as the batch that record describes unless that is nil.
-func (w *Writer[T]) append(ctx context.Context, rows table.Source, record *table.WriterRecord) error {
+// append writes rows, as the batch that record describes unless that is nil. It
+// follows last, unless it is the first.
+func (w *Writer[T]) append(ctx context.Context, rows table.Source, last, record *table.WriterRecord) error {
 	if record == nil {
 		_, err := w.table.Append(ctx, rows)
 		return err
 	}
-	commit, err := w.table.Append(ctx, rows, table.Batch(record.Writer, record.Batch, record.Checkpoint))
+	opts := []table.WriteOption{table.Batch(record.Writer, record.Batch, record.Checkpoint)}
+	if last != nil {
+		opts = append(opts, table.Follows(last.Checkpoint))
+	}
+	commit, err := w.table.Append(ctx, rows, opts...)
 	if commit.Repeat {
 		// Every earlier try of ours is known to have failed, so that was another's.
 		return fmt.Errorf("%w: another replica of writer %q committed batch %d first", table.ErrFenced, record.Writer, record.Batch)
@@ -154,11 +160,8 @@ func (w *Writer[T]) takeOver(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if last == nil {
-			last = &table.WriterRecord{Writer: w.settings.name}
-		}
-		next := following(*last)
-		if err := w.append(ctx, table.Rows[T](nil), next); !errors.Is(err, table.ErrFenced) {
+		next := following(*cmp.Or(last, &table.WriterRecord{Writer: w.settings.name}))
+		if err := w.append(ctx, table.Rows[T](nil), last, next); !errors.Is(err, table.ErrFenced) {
 			w.record.Store(next)
 			return err
 		}

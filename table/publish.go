@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ const sourceSnapshotKey = "source-snapshot-id"
 
 // A Publication reports what [Table.Publish] did.
 type Publication struct {
-	// SnapshotID is where main now is.
+	// SnapshotID is where main now is. It is 0 for a replay in a [DryRun].
 	SnapshotID int64
 	// Commits lists the branch's commits that main gained, newest first. It is empty
 	// if main had them all.
@@ -81,6 +82,10 @@ func publish(a *attempt, tx *Tx, branch string) (Publication, error) {
 	if err := replay(a, tx, f); err != nil {
 		return p, err
 	}
+	if tx.settings.dryRun {
+		p.SnapshotID = 0
+		return p, nil
+	}
 	p.SnapshotID = tx.result.SnapshotID
 	return p, a.moveBranch(branch, p.SnapshotID)
 }
@@ -100,10 +105,16 @@ func forkFromMain(meta *metadata.Table, head int64) (f fork, err error) {
 	}
 	picked := map[string]bool{}
 	for _, snap := range f.theirs {
-		picked[snap.Summary[sourceSnapshotKey]] = true
+		picked[originOf(snap)] = true
 	}
-	f.ours = slices.DeleteFunc(f.ours, func(snap *metadata.Snapshot) bool { return picked[strconv.FormatInt(snap.ID, 10)] })
+	f.ours = slices.DeleteFunc(f.ours, func(snap *metadata.Snapshot) bool { return picked[originOf(snap)] })
 	return f, nil
+}
+
+// originOf returns the ID of the commit that first made a snapshot's change. A
+// replay of a replay names the first, so that all its copies know each other.
+func originOf(snap *metadata.Snapshot) string {
+	return cmp.Or(snap.Summary[sourceSnapshotKey], strconv.FormatInt(snap.ID, 10))
 }
 
 func replay(a *attempt, tx *Tx, f fork) error {
@@ -146,6 +157,6 @@ func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, records map[string]s
 	}
 	next.change, next.records, next.labels = change, records, eventOf(snap).Labels
 	maps.Copy(next.labels, tx.settings.labels)
-	next.change.Summary = map[string]string{sourceSnapshotKey: strconv.FormatInt(snap.ID, 10)}
+	next.change.Summary = map[string]string{sourceSnapshotKey: originOf(snap)}
 	return a.closeSnapshot()
 }

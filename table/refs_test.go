@@ -205,3 +205,43 @@ func TestPublishLooksAgainWhenMainMoves(t *testing.T) {
 	}
 	tb.expect(table.At(metadata.Main), "1", "2", "3")
 }
+
+func TestUndoingARollbackOfEveryBatchKeepsTheWriter(t *testing.T) {
+	l := newLake(t, inMemory())
+	tb := l.create("a.t", "v int")
+	before, loaded := tb.add("0"), tb.batch(1)
+	must(tb.Rollback(t.Context(), table.AtSnapshot(before.SnapshotID)))(t)
+	must(tb.Rollback(t.Context(), table.AtSnapshot(loaded.SnapshotID)))(t)
+	tb.add("0")
+	l.elsewhere(tb, expire(before, loaded))
+	tb.expectWriter(1)
+}
+
+func TestAWriterThatOutlivesARollbackIsFenced(t *testing.T) {
+	tb := newLake(t, inMemory()).create("a.t", "v int")
+	before := tb.add("0")
+	tb.batch(1)
+	must(tb.Rollback(t.Context(), table.AtSnapshot(before.SnapshotID)))(t)
+	for range 2 { // with no batch left, and then with another replica's batch 1
+		_, err := tb.Append(t.Context(), textRows("2"), table.Batch("w", 2, "offset 2"), table.Follows("offset 1"))
+		wantError(t, err, table.ErrFenced.Error(), "batch 1", "rolled back")
+		must(tb.Append(t.Context(), textRows("1", "2"), table.Batch("w", 1, "offset 2")))(t)
+	}
+	must(tb.Append(t.Context(), textRows("3"), table.Batch("w", 2, "offset 3"), table.Follows("offset 2")))(t)
+	tb.expect(everything, "0", "1", "2", "3")
+}
+
+func TestACommitThatWasReplayedTwiceIsPublishedOnce(t *testing.T) {
+	ctx, l := t.Context(), newLake(t, inMemory())
+	tb := l.create("a.t", "v int")
+	tb.add("1")
+	l.branch(tb).add("2")
+	must(tb.CreateBranch(ctx, table.Ref{Name: "copy", At: table.At("dev")}))(t)
+	before := tb.add("3")
+	tb.publish()
+	must(tb.Rollback(ctx, table.AtSnapshot(before.SnapshotID)))(t)
+	tb.add("4")
+	tb.publish()
+	must(tb.Publish(ctx, "copy"))(t)
+	tb.expect(everything, "1", "2", "3", "4")
+}

@@ -33,9 +33,14 @@ type FencedError struct {
 	Batch int64
 	// Last is where the writer stands.
 	Last WriterRecord
+	// RolledBack tells that the batch which this one [Follows] is no longer in the table.
+	RolledBack bool
 }
 
 func (e *FencedError) Error() string {
+	if e.RolledBack {
+		return fmt.Sprintf("%v: batch %d of writer %q was rolled back; resume from the checkpoint that the table has now", ErrFenced, e.Batch-1, e.Last.Writer)
+	}
 	if e.Batch == e.Last.Batch {
 		return fmt.Sprintf("%v: writer %q already committed batch %d with another checkpoint; the next batch is %d",
 			ErrFenced, e.Last.Writer, e.Batch, e.Batch+1)
@@ -63,6 +68,14 @@ func (*repeatError) Error() string { return "the batch has been committed before
 // different checkpoint, or a stale replica's batch passes for a repeat.
 func Batch(writer string, number int64, checkpoint string) WriteOption {
 	return func(w *writeSettings) { w.batch = &WriterRecord{Writer: writer, Batch: number, Checkpoint: checkpoint} }
+}
+
+// Follows gives the checkpoint of the batch before a [Batch], which is then fenced
+// unless the writer still stands there. Numbers alone do not show a running writer
+// that all its batches were rolled back, or that another replica has since given
+// their numbers to other rows.
+func Follows(checkpoint string) WriteOption {
+	return func(w *writeSettings) { w.follows = &checkpoint }
 }
 
 func (r *WriterRecord) check() error {
@@ -97,7 +110,7 @@ func (t *Table) Writer(ctx context.Context, name string, opts ...WriteOption) (*
 
 // nextRecord returns the record that tx would leave in meta, or nil if tx is no batch.
 func (tx *Tx) nextRecord(meta *metadata.Table) (*summaryRecord, error) {
-	batch := tx.settings.batch
+	batch, follows := tx.settings.batch, tx.settings.follows
 	if batch == nil {
 		return nil, nil
 	}
@@ -105,11 +118,15 @@ func (tx *Tx) nextRecord(meta *metadata.Table) (*summaryRecord, error) {
 	switch last, err := lastRecord(meta, tx.settings.branch, batch.Writer); {
 	case err != nil:
 		return nil, err
+	case last == nil && follows != nil:
+		return nil, &FencedError{batch.Batch, WriterRecord{Writer: batch.Writer}, true}
 	case last == nil:
 	case last.position == next.position:
 		return nil, &repeatError{last.public(batch.Writer)}
 	case batch.Batch-1 != last.Batch:
-		return nil, &FencedError{batch.Batch, last.public(batch.Writer)}
+		return nil, &FencedError{batch.Batch, last.public(batch.Writer), false}
+	case follows != nil && *follows != last.Checkpoint:
+		return nil, &FencedError{batch.Batch, last.public(batch.Writer), true}
 	default:
 		next.Previous = &last.position
 	}

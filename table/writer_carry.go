@@ -50,9 +50,6 @@ func (a *attempt) forgetRecords(meta *metadata.Table, branch string) {
 // carryRecords stores for a branch where writers stand at the snapshot that it is
 // about to point to.
 func (a *attempt) carryRecords(meta *metadata.Table, branch string, to int64) error {
-	if len(suffixes(meta.Properties, writerPrefix)) == 0 {
-		return nil
-	}
 	source, err := branchThrough(meta, to, branch)
 	if err != nil {
 		return err
@@ -76,7 +73,9 @@ func (a *attempt) carryRecords(meta *metadata.Table, branch string, to int64) er
 		}
 	}
 	a.forgetRecords(meta, branch)
-	a.update(metadata.SetProperties{Updates: records})
+	if len(records) > 0 {
+		a.update(metadata.SetProperties{Updates: records})
+	}
 	return nil
 }
 
