@@ -9,7 +9,8 @@ import (
 
 // A Rollback reports where a branch went.
 type Rollback struct {
-	SnapshotID int64
+	// SnapshotID is where the branch is, and FromID where it was: 0 if nowhere.
+	SnapshotID, FromID int64
 	// LeftBehind lists, newest first, the commits that the branch no longer has. They
 	// stay in the table until they expire, so a rollback to one undoes this one.
 	LeftBehind []Event
@@ -30,8 +31,8 @@ func (t *Table) Rollback(ctx context.Context, to Point, opts ...WriteOption) (Ro
 			return errors.New("it has no snapshot to go back to")
 		}
 		target, branch := found.snapshot.ID, tx.settings.branch
-		result = Rollback{SnapshotID: target}
 		head, hasHead := a.draft.Refs[branch]
+		result = Rollback{SnapshotID: target, FromID: head.SnapshotID}
 		if hasHead && head.SnapshotID == target {
 			return nil
 		}
