@@ -18,8 +18,7 @@ import (
 type appendFlags struct {
 	input               inputFlags
 	definition          definitionFlags
-	batch               batchFlags
-	labels              pairsFlag
+	write               writeFlags
 	create, skipIfEmpty bool
 }
 
@@ -44,9 +43,8 @@ batch with the same content succeeds, and adds nothing.`,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.append(ctx, args[0], args[1:], f) }),
 	}
 	cmd.Flags().BoolVar(&f.create, "create", false, "make the table if it is missing, by default with a schema inferred from the files")
-	cmd.Flags().Var(&f.labels, "label", "keep a label in the snapshot; may be repeated")
 	cmd.Flags().BoolVar(&f.skipIfEmpty, "skip-if-empty", false, "exit with 99 if the files have no rows")
-	f.batch.register(cmd)
+	f.write.register(a, cmd, withBranch, withLabels, withBatch)
 	f.input.register(cmd)
 	f.definition.register(cmd)
 	return cmd
@@ -70,7 +68,7 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	if given := f.definition.firstGiven(); given != "" && !f.create {
 		return usagef("--%s describes a new table, so it needs --create", given)
 	}
-	if err := f.batch.check(); err != nil {
+	if err := f.write.batch.check(); err != nil {
 		return err
 	}
 	in, err := a.openInput(ctx, f.input, files)
@@ -82,13 +80,9 @@ func (a *app) append(ctx context.Context, name string, files []string, f appendF
 	if f.skipIfEmpty {
 		rows = skipIfEmpty(rows)
 	}
-	opts, err := f.batch.options(ctx, in, a.zone.location)
+	opts, err := f.write.options(ctx, in, a.zone.location)
 	if err != nil {
 		return err
-	}
-	opts = append(opts, table.Timezone(a.zone.location))
-	for key, value := range f.labels {
-		opts = append(opts, table.Label(key, value))
 	}
 
 	t, err := a.openTable(ctx, name, opts)
@@ -133,11 +127,9 @@ func (a *app) createWith(ctx context.Context, name string, in *input, rows table
 
 func (a *app) reportAppend(ctx context.Context, name string, f appendFlags, created bool, c table.Commit) {
 	result := appended{Table: name, Created: created, AddedRows: c.AddedRows, AddedFiles: int64(c.AddedFiles), AddedBytes: c.AddedBytes, Repeat: c.Repeat}
-	if c.SnapshotID != 0 {
-		result.SnapshotID = snapshotText(&c.SnapshotID)
-	}
+	result.SnapshotID, name = idOrNull(c.SnapshotID), f.write.target(name)
 	if c.Repeat {
-		reportRepeat(ctx, a, result, f.batch, name)
+		reportRepeat(ctx, a, result, f.write.batch, name)
 		return
 	}
 	opening := "Appended"

@@ -93,6 +93,10 @@ func hintFor(err error) string {
 		return "Name another with --warehouse or --uri, or start one with 'lakectl create' or 'lakectl append --create'."
 	case errors.Is(err, catalog.ErrNoTable):
 		return "'lakectl list' shows the tables; 'lakectl create' and 'lakectl append --create' make one."
+	case errors.Is(err, table.ErrNoRef):
+		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
+	case errors.Is(err, table.ErrRefExists):
+		return "Choose another name, or move one of the same kind with --replace."
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):

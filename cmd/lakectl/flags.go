@@ -50,6 +50,10 @@ func errOnlyRows(format output.Format) error {
 	return usagef("-o %s is only for rows; use table, json, jsonl or csv", format)
 }
 
+func errNotText(format output.Format) error {
+	return usagef("-o %s is not text; send it to a file or a pipe", format)
+}
+
 // zoneFlag holds nil until it is set.
 type zoneFlag struct{ location *time.Location }
 

@@ -49,12 +49,16 @@ func (a *app) resolve(ctx context.Context, args []string) error {
 }
 
 // resolveLine returns the command that settles a commit in this run's catalog.
-func (a *app) resolveLine(token string) string {
-	line := "lakectl resolve " + token
+func (a *app) resolveLine(token string) string { return "lakectl resolve " + token + a.catalogFlags() }
+
+// catalogFlags returns the flags that lead another command to this run's catalog.
+func (a *app) catalogFlags() (flags string) {
 	for _, flag := range [][2]string{{"catalog", a.flags.name}, {"warehouse", a.flags.warehouse}, {"uri", a.flags.uri}} {
 		if flag[1] != "" {
-			line += " --" + flag[0] + " '" + strings.ReplaceAll(redact(flag[1]), "'", `'\''`) + "'"
+			flags += " --" + flag[0] + " " + shellQuote(redact(flag[1]))
 		}
 	}
-	return line
+	return flags
 }
+
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

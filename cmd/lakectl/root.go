@@ -58,7 +58,8 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Rows:", a.appendCommand(), a.scanCommand(), a.timeTravelCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(),
-		a.historyCommand(), a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
+		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
+	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand())
 	return root
 }
 

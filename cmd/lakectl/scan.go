@@ -84,7 +84,7 @@ func (a *app) scan(ctx context.Context, name string, f scanFlags, at ...table.Sc
 	case a.format.IsBinary() && !printing:
 		return errOnlyRows(a.format.Format)
 	case a.format.IsBinary() && isTerminal(os.Stdout):
-		return usagef("-o %s is not text; send it to a file or a pipe", a.format.Format)
+		return errNotText(a.format.Format)
 	case !printing || isRegularFile(os.Stdout): // elsewhere the bar would get in among the rows
 		a.progress.begin()
 	}

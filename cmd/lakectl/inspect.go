@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
+)
+
+type inspectFlags struct {
+	at   textFlag
+	scan scanFlags // of which only where and columns are offered
+}
+
+func inspectViews() []string {
+	return []string{"snapshots", "files", "partitions", "manifests", "refs"}
+}
+
+func (a *app) inspectCommand() *cobra.Command {
+	var f inspectFlags
+	cmd := &cobra.Command{
+		Use:   "inspect TABLE VIEW",
+		Short: "List a table's snapshots, files, partitions, manifests or refs",
+		Long: `List a table's snapshots, files, partitions, manifests or refs, which is what VIEW
+names. No data file is opened. TABLE may be a metadata file.
+
+With --at, snapshots lists those that the point descends from, and refs those
+that point to it. Every format but table has more columns.`,
+		Example: `  lakectl inspect sales.orders partitions --where "ordered_at >= '2026-07-01'"
+  lakectl inspect sales.orders files --at q2-close --select order_id
+  lakectl inspect sales.orders snapshots -o json`,
+		Args:        arguments,
+		Annotations: map[string]string{printsRows: "yes"},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return a.completeTableOrFile(cmd, args, typed)
+			}
+			return completeFirst(cmd, args[1:], typed, func(context.Context) ([]string, error) { return inspectViews(), nil })
+		},
+		RunE: a.run(func(ctx context.Context, args []string) error { return a.inspect(ctx, args[0], args[1], f) }),
+	}
+	cmd.Flags().Var(&f.at, "at", "show the table as of `WHEN`")
+	a.completeRefFlag(cmd, "at", anyRef)
+	cmd.Flags().Var(&f.scan.where, "where", "keep the files in which rows may pass a SQL condition; may be repeated")
+	cmd.Flags().Var(&f.scan.columns, "select", "show the statistics of only these columns of the files")
+	return cmd
+}
+
+func (a *app) inspect(ctx context.Context, name, view string, f inspectFlags) error {
+	switch {
+	case !slices.Contains(inspectViews(), view):
+		return usagef("there is no view %q; there are %s", view, strings.Join(inspectViews(), ", "))
+	case f.scan.where != nil && view != "files" && view != "partitions":
+		return usagef("--where is only for files and partitions")
+	case f.scan.columns != nil && view != "files":
+		return usagef("--select is only for files")
+	case a.format.IsBinary() && isTerminal(os.Stdout):
+		return errNotText(a.format.Format)
+	}
+	t, err := a.openToRead(ctx, name)
+	if err != nil {
+		return err
+	}
+	p, scan := a.printer(t.zone), t.Scan(append(f.scan.options(), pointAt(f.at))...)
+	at, err := scan.Snapshot(ctx) // a wrong flag fails here, before anything is printed
+	if err != nil {
+		return err
+	}
+	switch view {
+	case "snapshots":
+		snapshots, err := t.Snapshots(ctx, pointAt(f.at))
+		if err != nil {
+			return err
+		}
+		return printListing(ctx, p, each(snapshots), snapshotRecordOf, func(s *metadata.Snapshot) snapshotLine { return snapshotLineOf(s, t.zone) })
+	case "files":
+		return printListing(ctx, p, scan.Files(ctx), fileRecordOf, fileLineOf)
+	case "partitions":
+		partitions, err := scan.Partitions(ctx)
+		if err != nil {
+			return err
+		}
+		return printListing(ctx, p, each(partitions), partitionRecordOf, partitionLineOf)
+	case "manifests":
+		manifests, err := scan.Manifests(ctx)
+		if err != nil {
+			return err
+		}
+		return printListing(ctx, p, each(manifests), manifestRecordOf, manifestLineOf)
+	}
+	return a.printRefs(ctx, t, func(r table.RefInfo) bool { return f.at == "" || at != nil && r.SnapshotID == at.ID })
+}
+
+// printListing streams items as lines for people, or else as records.
+func printListing[T, Record, Line any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], record func(T) Record, line func(T) Line) error {
+	if p.Format == output.Table {
+		return printEach(ctx, p, items, line)
+	}
+	return printEach(ctx, p, items, record)
+}
+
+func printEach[T, Row any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], row func(T) Row) error {
+	s, err := schema.Of[Row]()
+	if err != nil {
+		return err
+	}
+	rows := table.Seq2(func(yield func(Row, error) bool) {
+		for item, err := range items {
+			if !yield(row(item), err) {
+				return
+			}
+		}
+	})
+	return output.Rows(ctx, p, s, rows(ctx, s, p.Zone))
+}
+
+func each[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}

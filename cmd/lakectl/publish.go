@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/metadata"
+)
+
+func (a *app) publishCommand() *cobra.Command {
+	var f writeFlags
+	cmd := &cobra.Command{
+		Use:   "publish TABLE BRANCH",
+		Short: "Give main the changes of a branch, in one commit",
+		Long: `Give main the changes of a branch, in one commit.
+
+If main has not moved since the branch left it, main moves to the branch.
+Otherwise the branch's appends are replayed on main, with any --label, and the
+branch moves there too. A second publish changes nothing.`,
+		Example: `  lakectl branch create sales.orders audit
+  lakectl append sales.orders monday.csv --branch audit
+  lakectl publish sales.orders audit`,
+		Args:              arguments,
+		ValidArgsFunction: a.completeTableThenRef(metadata.Branch),
+		RunE:              a.run(func(ctx context.Context, args []string) error { return a.publish(ctx, args[0], args[1], &f) }),
+	}
+	f.register(a, cmd, withLabels, withDryRun)
+	return cmd
+}
+
+type published struct {
+	Table      string   `iceberg:"table"`
+	Branch     string   `iceberg:"branch"`
+	SnapshotID *string  `iceberg:"snapshot_id"`
+	Commits    []string `iceberg:"commits"`
+	AddedRows  int64    `iceberg:"added_rows"`
+	Replayed   bool     `iceberg:"replayed"`
+	Changed    bool     `iceberg:"changed"`
+}
+
+func (a *app) publish(ctx context.Context, name, branch string, f *writeFlags) error {
+	t, zone, err := a.openToWrite(ctx, name, f)
+	if err != nil {
+		return err
+	}
+	p, err := t.Publish(ctx, branch)
+	if err != nil {
+		return err
+	}
+	result := published{name, branch, idOrNull(p.SnapshotID), commitIDs(p.Commits), 0, p.Replayed, len(p.Commits) > 0 && !f.dryRun}
+	for _, e := range p.Commits {
+		result.AddedRows += e.AddedRows
+	}
+	if len(p.Commits) == 0 {
+		report(ctx, a, result, "Nothing was changed: %s has every commit of branch %s already.", name, branch)
+		return nil
+	}
+	report(ctx, a, result, "%s %s of branch %s to %s%s%s.", f.verb("Published", "publish"), counted(int64(len(p.Commits)), "commit"), branch, name,
+		when(p.Replayed, ", replayed on top of main's newer ones"), when(result.Changed, "; it is now at snapshot "+idText(p.SnapshotID)))
+	a.listCommits(ctx, p.Commits, zone)
+	return nil
+}
