@@ -17,7 +17,14 @@ func (l *lake) checkSerialOrder() {
 
 	for n := 1; n < len(l.versions); n++ {
 		before, after := l.versions[n-1].model, l.versions[n].model
-		underWay := slices.DeleteFunc(slices.Clone(unplaced), func(r *record) bool { return n <= r.first || n > r.last })
+		underWay := slices.DeleteFunc(slices.Clone(unplaced), func(r *record) bool {
+			// After a rollback, the same rows can come again in another snapshot.
+			_, old := before.snapshots[r.snapshot]
+			_, made := after.snapshots[r.snapshot]
+			return n <= r.first || n > r.last || r.snapshot != 0 && (old || !made)
+		})
+		// A rollback may lead to the same rows as the operation that named the snapshot.
+		slices.SortStableFunc(underWay, func(a, b *record) int { return cmp.Compare(min(b.snapshot, 1), min(a.snapshot, 1)) })
 		made, nearest := approach(before, underWay, after.distance)
 		if after.distance(nearest) > 0 {
 			nearest.snapshots = after.snapshots
@@ -87,7 +94,7 @@ func (l *lake) checkNewSnapshots(n int, made []*record) {
 			return least
 		}
 		var nearest *model
-		if holds[id], nearest = approach(before, made, distance); distance(nearest) > 0 {
+		if holds[id], nearest = approach(before, made, distance); distance(nearest) > 0 && !isReplay(held, made, before, after) {
 			l.Errorf("a snapshot of version %d holds part of an operation: %v", n, held)
 		}
 	}

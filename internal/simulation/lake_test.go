@@ -168,7 +168,7 @@ func (l *lake) finish() {
 			continue
 		}
 		// Only a snapshot outlasts the metadata files that would tell.
-		if _, traceless := r.op.(setProperty); l.resolve(r) != nil && !traceless {
+		if _, traceless := r.op.(interface{ leavesNoSnapshot() }); l.resolve(r) != nil && !traceless {
 			l.Errorf("%v cannot be resolved: %v", r, l.resolve(r))
 		}
 	}

@@ -134,14 +134,17 @@ func observe(ctx context.Context, t *table.Table, known map[int64]rows) (_ *mode
 	}
 	for name, ref := range meta.Refs {
 		m.branches[name] = branch{m.snapshots[ref.SnapshotID], map[string]position{}}
-	}
-	for _, name := range writerNames {
-		record, err := t.Writer(ctx, name)
-		if err != nil {
-			return nil, 0, err
+		if ref.Type == metadata.Tag {
+			continue
 		}
-		if record != nil {
-			m.branches[metadata.Main].writers[name] = position{record.Batch, record.Checkpoint}
+		for _, writer := range writerNames {
+			record, err := t.Writer(ctx, writer, table.OnBranch(name))
+			if err != nil {
+				return nil, 0, err
+			}
+			if record != nil {
+				m.branches[name].writers[writer] = position{record.Batch, record.Checkpoint}
+			}
 		}
 	}
 	return m, meta.Refs[metadata.Main].SnapshotID, nil

@@ -17,6 +17,7 @@ type batch struct {
 	writer   string
 	number   int64
 	from, to int64
+	follows  bool // the batch before, which ended at from
 }
 
 func (op batch) position() position { return position{op.number, strconv.FormatInt(op.to, 10)} }
@@ -35,7 +36,11 @@ func (op batch) run(ctx context.Context, s *session) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	commit, err := t.Append(ctx, table.Rows(op.rows()), table.Batch(op.writer, op.number, op.position().checkpoint))
+	options := []table.WriteOption{table.Batch(op.writer, op.number, op.position().checkpoint)}
+	if op.follows {
+		options = append(options, table.Follows(strconv.FormatInt(op.from, 10)))
+	}
+	commit, err := t.Append(ctx, table.Rows(op.rows()), options...)
 	if fenced, ok := errors.AsType[*table.FencedError](err); ok {
 		return reply{answer: fmt.Sprint(fencedAt, position{fenced.Last.Batch, fenced.Last.Checkpoint})}, nil
 	}
@@ -50,7 +55,7 @@ func (op batch) apply(m *model) string {
 	switch last, started := writers[op.writer]; {
 	case started && last == op.position():
 		return "repeat"
-	case started && last.batch != op.number-1:
+	case started && last.batch != op.number-1, op.follows && last.checkpoint != strconv.FormatInt(op.from, 10):
 		return fmt.Sprint(fencedAt, last)
 	}
 	writers[op.writer] = op.position()
@@ -80,6 +85,11 @@ func (op readCheckpoint) apply(m *model) string {
 	return fmt.Sprint(m.branches[metadata.Main].writers[op.writer])
 }
 
+func (c *client) batchAfter(writer string, last position) batch {
+	offset, _ := strconv.ParseInt(last.checkpoint, 10, 64) // no checkpoint is offset 0
+	return batch{writer, last.batch + 1, offset, offset + 1 + c.rand.Int64N(2), last.batch > 0}
+}
+
 // writerState is what a replica of a writer has in memory, and loses with the power.
 type writerState struct {
 	session *session
@@ -91,22 +101,18 @@ type writerState struct {
 // whenever another client has written under the same name.
 func writeBatch(c *client) {
 	w := &c.writer
-	follow := func(writer string, last position) {
-		offset, _ := strconv.ParseInt(last.checkpoint, 10, 64) // no checkpoint is offset 0
-		w.next = batch{writer, last.batch + 1, offset, offset + 1 + c.rand.Int64N(2)}
-	}
 	if s := c.session(); w.session != s {
 		resume := readCheckpoint{writerNames[c.rand.IntN(len(writerNames))], new(position)}
 		if _, answered := c.do(resume); !answered {
 			return
 		}
 		w.session = s
-		follow(resume.writer, *resume.found)
+		w.next = c.batchAfter(resume.writer, *resume.found)
 	}
 	switch answer, answered := c.do(w.next); {
 	case strings.HasPrefix(answer, fencedAt):
 		w.session = nil
 	case answered:
-		follow(w.next.writer, w.next.position())
+		w.next = c.batchAfter(w.next.writer, w.next.position())
 	}
 }

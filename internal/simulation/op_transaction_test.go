@@ -18,6 +18,8 @@ func newProperty(c *client) setProperty {
 
 func changeProperty(c *client) { c.do(newProperty(c)) }
 
+func (setProperty) leavesNoSnapshot() {}
+
 func (op setProperty) in(tx *table.Tx) error {
 	return tx.SetProperties(map[string]string{op.key: op.value})
 }

@@ -27,6 +27,8 @@ var mix = []func(c *client){
 	writeBatch, writeBatch, writeBatch, writeBatch,
 	transact, changeProperty,
 	scanLatest, scanPast,
+	createBranch, appendToBranch, appendToBranch, writeBatchToBranch, publishBranch, publishBranch,
+	rollBack, createTag, dropBranch,
 }
 
 func TestManyClientsAgreeWithTheModel(t *testing.T) {

@@ -27,13 +27,17 @@ var workloads = []workload{
 	{"group commit", false, func(c *client) { together(c.newClient(1), c.newClient(2), c.newClient(3)) }},
 	{"rival", false, func(c *client) { together(c, c.lake.newHost("rival").newClient(0)) }},
 	{"batches", false, func(c *client) {
-		c.do(batch{"w0", 7, 0, 2})
-		c.do(batch{"w0", 7, 0, 2})
-		c.do(batch{"w0", 7, 0, 2})
-		c.do(batch{"w0", 7, 0, 1}) // from a stale replica
+		c.do(batch{"w0", 7, 0, 2, false})
+		c.do(batch{"w0", 7, 0, 2, false})
+		c.do(batch{"w0", 7, 0, 2, false})
+		c.do(batch{"w0", 7, 0, 1, false}) // from a stale replica
 	}},
 	{"transaction", false, transact},
 	{"property", false, changeProperty},
+	{"tag", false, createTag},
+	{"reload after rollback", false, reloadAfterRollback},
+	{"publish", false, stageAndPublish(false)},
+	{"replayed publish", false, stageAndPublish(true)},
 	{"scan", false, scanLatest},
 }
 
