@@ -100,6 +100,14 @@ def duckdb_read(lake: Lake, table: str, query: Query) -> Answer:
     return {"rows": cells(rows.to_arrow_table(), query["columns"]), "files": None}
 
 
+def duckdb_sql(path: str, sql: str, zone: str) -> list[list[Cell]]:
+    """Answers a query about a bare Parquet file, which it calls source."""
+    with duck().cursor() as db:
+        db.execute("set TimeZone = ?", [zone])
+        answer = db.read_parquet(path).query("source", sql).to_arrow_table()
+    return cells(answer, answer.column_names)
+
+
 def write_int96(path: str, times: list[str]) -> None:
     """Writes a bare Parquet file with timestamps as Hive and older Sparks store them."""
     rows = pa.table({"id": range(len(times)), "at": [dt.datetime.fromisoformat(text) for text in times]})
@@ -116,6 +124,7 @@ if __name__ == "__main__":
             "pyiceberg.read": read,
             "pyiceberg.total": total,
             "duckdb.read": duckdb_read,
+            "duckdb.sql": duckdb_sql,
             "pyarrow.write_int96": write_int96,
         }
     )
