@@ -60,7 +60,9 @@ func (s *Scan) answer(ctx context.Context, tasks []snapshot.Task, consume func(a
 				yield(array.NewRecordBatch(schema.ToArrow(q.Input), nil, count), nil)
 			}
 		}
-		if stats.Add(read); err != nil && !errors.Is(err, errStopped) {
+		// Every reading meets the same pages and rows; only the bytes add up.
+		read.BytesRead += stats.BytesRead
+		if stats = read; err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	}

@@ -2,6 +2,7 @@ package table_test
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -50,6 +51,25 @@ func TestAPlainCountOpensNoDataFile(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"2"}, tb.rows(count, table.Where("id > 1"))); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestGroupsBeyondTheBudgetAreReadAgainButExplainedOnce(t *testing.T) {
+	l := newLake(t)
+	var ids []string
+	for id := range 5000 {
+		ids = append(ids, strconv.Itoa(id))
+	}
+	roomy := l.create("shop.sales", "id long")
+	roomy.add(ids...)
+	tight := l.open("shop.sales", table.MemoryBudget(256<<10))
+	if diff := cmp.Diff(ids, tight.rows(table.GroupBy("id"))); diff != "" {
+		t.Error(diff)
+	}
+	once := must(roomy.Scan(table.GroupBy("id")).Explain(t.Context()))(t)
+	often := must(tight.Scan(table.GroupBy("id")).Explain(t.Context()))(t)
+	if often.RowsMatched != 5000 || often.BytesRead <= once.BytesRead {
+		t.Errorf("matched %d rows in %d bytes, and one reading takes %d", often.RowsMatched, often.BytesRead, once.BytesRead)
 	}
 }
 

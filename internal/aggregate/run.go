@@ -134,8 +134,8 @@ func (p *pass) full() bool {
 		size += a.size() + p.seen[i].index.Size()
 		divisible = divisible || p.seen[i].index.Len() > fewValues
 	}
-	// Half, since a table that grows exists twice for a moment.
-	return divisible && size > p.budget/2
+	// A third, since growth leaves garbage, which Go collects only once the heap has doubled.
+	return divisible && size > p.budget/3
 }
 
 // add adds a chunk to the groups.

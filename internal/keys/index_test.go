@@ -19,10 +19,11 @@ type model map[string]int32
 func (m model) check(t rapid.TB, x *keys.Index, columns []arrow.Array) {
 	var wantIDs, wantFirsts []int32
 	for row := range columns[0].Len() {
-		key := ""
+		var cells [][]byte
 		for _, arr := range columns {
-			key += fmt.Sprintf("%#v", column.NewCells(arr).At(row))
+			cells = append(cells, column.NewCells(arr).At(row))
 		}
+		key := fmt.Sprintf("%#v", cells)
 		if _, ok := m[key]; !ok {
 			m[key], wantFirsts = int32(len(m)), append(wantFirsts, int32(row))
 		}
