@@ -71,9 +71,9 @@ func (k *Keyer) Keys(b arrow.RecordBatch) (*array.Binary, error) {
 	offsets, keys := make([]int32, n+1), make([]byte, 0, n*9*len(columns))
 	for row := range n {
 		for i := range columns {
-			c, fits := &columns[i], false
-			if keys, fits = c.appendKey(keys, row); !fits {
-				return nil, c.firstMisfit(row)
+			var fits bool
+			if keys, fits = columns[i].appendKey(keys, row); !fits {
+				return nil, columns[i].firstMisfit(row)
 			}
 		}
 		if len(keys) > math.MaxInt32 {
@@ -161,10 +161,10 @@ func appendValueKey(key []byte, k schema.Kind, v schema.Value) []byte {
 // it could go on: a zero inside it becomes 00 FF.
 func appendTextKey(key, text []byte) []byte {
 	for {
-		zero := bytes.IndexByte(text, 0)
-		if zero < 0 {
+		before, after, hasZero := bytes.Cut(text, []byte{0})
+		if !hasZero {
 			return append(append(key, text...), 0, 0)
 		}
-		key, text = append(append(key, text[:zero]...), 0, 0xFF), text[zero+1:]
+		key, text = append(append(key, before...), 0, 0xFF), after
 	}
 }
