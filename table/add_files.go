@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/internal/rowio"
@@ -116,6 +117,22 @@ func (op *addFilesOp) checkNew(a *attempt, meta *metadata.Table) error {
 		}
 	}
 	return nil
+}
+
+// checkNotAdoptedOnMain refuses to replay a file that main has too, as it can after
+// a rollback. Files that a write made are new, and cost no look.
+func (a *attempt) checkNotAdoptedOnMain(files []manifest.DataFile) error {
+	var adopted fileSet
+	for _, f := range files {
+		if !strings.HasPrefix(f.Path, a.draft.DataLocation()+"/") {
+			adopted.add(f.Path, f.Size)
+		}
+	}
+	meta, err := a.metadata()
+	if err != nil || len(adopted.bySpelling) == 0 {
+		return err
+	}
+	return a.checkNotOn(meta, metadata.Main, &adopted)
 }
 
 // checkNotOn refuses files that a branch has, and assumes that it stays as it is.

@@ -191,3 +191,19 @@ func TestAMappedNameNeverPassesToAnotherColumn(t *testing.T) {
 	})
 	wantError(t, raced.open("a.u").adopt(d.dir+"/2"), "add them again")
 }
+
+func TestPublishDoesNotDoubleAFileThatBothSidesAdopted(t *testing.T) {
+	ctx, l := t.Context(), newLake(t)
+	file := newDump(t).write("a.parquet", "v int", `{"v": 2}`)
+	tb := l.create("a.t", "v int")
+	before := tb.add("1")
+	dev := l.branch(tb)
+	adopted := must(tb.AddFiles(ctx, []string{file}))(t)
+	must(tb.Rollback(ctx, table.AtSnapshot(before.SnapshotID)))(t)
+	must(0, dev.adopt(file))(t)
+	must(tb.Rollback(ctx, table.AtSnapshot(adopted.SnapshotID)))(t)
+	if _, err := tb.Publish(ctx, "dev"); !errors.Is(err, table.ErrAlreadyAdded) {
+		t.Errorf("got %v, want ErrAlreadyAdded", err)
+	}
+	tb.expect(everything, "1", "2")
+}

@@ -151,6 +151,9 @@ func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, records map[string]s
 	if err != nil {
 		return err
 	}
+	if err := a.checkNotAdoptedOnMain(change.Added); err != nil {
+		return err
+	}
 	next, err := a.snapshotFor(tx)
 	if err != nil {
 		return err
