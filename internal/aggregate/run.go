@@ -135,7 +135,7 @@ func (p *pass) full() bool {
 		divisible = divisible || p.seen[i].index.Len() > fewValues
 	}
 	// A third, since growth leaves garbage, which Go collects only once the heap has doubled.
-	return divisible && size > p.budget/3
+	return divisible && size >= p.budget/3
 }
 
 // add adds a chunk to the groups.
