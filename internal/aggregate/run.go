@@ -131,7 +131,7 @@ func (p *pass) full() bool {
 	const fewValues = 64
 	size, divisible := p.index.Size()+p.groupKeys.size(), p.groupCount() > 1
 	for i, a := range p.accumulators {
-		size += a.size() + p.seen[i].index.Size()
+		size += a.size() + 2*p.seen[i].index.Size() // all in one table, whose next growth doubles it
 		divisible = divisible || p.seen[i].index.Len() > fewValues
 	}
 	// A third, since growth leaves garbage, which Go collects only once the heap has doubled.
