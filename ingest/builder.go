@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/iceberg-go"
 
 	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/schema"
@@ -16,6 +15,7 @@ import (
 // builder gathers one chunk's values of a field, nested or not. A whole row is a
 // struct. After an error it is not used again.
 type builder struct {
+	table  *schema.Schema // that the field is in
 	field  schema.Field
 	kind   schema.Kind
 	length int
@@ -34,11 +34,11 @@ type builder struct {
 }
 
 func newRowBuilder(s *schema.Schema, zone *time.Location, rows int) *builder {
-	return newBuilder(schema.Field{Type: &schema.StructType{FieldList: s.Fields()}}, zone, rows)
+	return newBuilder(s, schema.Field{Type: &schema.StructType{FieldList: s.Fields()}}, zone, rows)
 }
 
-func newBuilder(f schema.Field, zone *time.Location, capacity int) *builder {
-	b := &builder{field: f, kind: schema.KindOf(f.Type)}
+func newBuilder(s *schema.Schema, f schema.Field, zone *time.Location, capacity int) *builder {
+	b := &builder{table: s, field: f, kind: schema.KindOf(f.Type)}
 	children := schema.Children(f.Type)
 	if children == nil {
 		b.leaf = column.NewBuilder(schema.ArrowType(f.Type), capacity)
@@ -47,7 +47,7 @@ func newBuilder(f schema.Field, zone *time.Location, capacity int) *builder {
 		b.offsets, b.positions = []int32{0}, map[string]int{}
 	}
 	for _, child := range children {
-		b.children = append(b.children, newBuilder(child, zone, capacity))
+		b.children = append(b.children, newBuilder(s, child, zone, capacity))
 	}
 	return b
 }
@@ -102,12 +102,10 @@ func (b *builder) pad() {
 func (b *builder) member(name []byte) (*builder, error) {
 	position, ok := b.positions[string(name)]
 	if !ok {
-		members := iceberg.NewSchema(0, schema.Children(b.field.Type)...)
-		c, err := schema.FindPath(members, []string{string(name)})
-		if err != nil {
+		var err error
+		if position, err = schema.Member(b.table, schema.Children(b.field.Type), string(name)); err != nil {
 			return nil, fmt.Errorf("the table has %w", err)
 		}
-		position = c.Path[0]
 		b.positions[string(name)] = position
 	}
 	return b.children[position], nil

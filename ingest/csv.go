@@ -55,18 +55,18 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 
 // bindHeader returns the position in s of each of the file's columns.
 func bindHeader(h header, s *schema.Schema) ([]int, error) {
-	positions := make([]int, len(h.names))
+	positions, fields := make([]int, len(h.names)), s.Fields()
 	for i, name := range h.names {
-		c, err := schema.FindPath(s, []string{name})
+		position, err := schema.Member(s, fields, name)
 		if err != nil {
 			return nil, atLine(h.line, fmt.Errorf("the table has %w", err))
 		}
-		if slices.Contains(positions[:i], c.Path[0]) {
-			return nil, atLine(h.line, fmt.Errorf("column %q appears twice", c.Name))
+		if slices.Contains(positions[:i], position) {
+			return nil, atLine(h.line, fmt.Errorf("column %q appears twice", fields[position].Name))
 		}
-		positions[i] = c.Path[0]
+		positions[i] = position
 	}
-	for i, field := range s.Fields() {
+	for i, field := range fields {
 		if field.Required && !slices.Contains(positions, i) {
 			return nil, atLine(h.line, fmt.Errorf("the header lacks the required column %q", field.Name))
 		}

@@ -87,7 +87,9 @@ func wantError(t *testing.T, err, kind error, text string) {
 
 func parse(text string) *metadata.Table { return must(metadata.Parse([]byte(text))) }
 
-func reread(meta *metadata.Table) *metadata.Table { return must(metadata.Parse(must(meta.Encode(nil)))) }
+func reread(meta *metadata.Table) *metadata.Table {
+	return must(metadata.Parse(must(meta.Encode(nil))))
+}
 
 // tree decodes JSON with another library, and keeps its numbers exact.
 func tree(data []byte) (object map[string]any) {

@@ -41,21 +41,21 @@ type series[T any] struct {
 
 func newLayout(schemas, specs, orders versions) (l *layout, err error) {
 	l = &layout{}
-	if l.schemas, err = newSeries("schema", "schema-id", schemas, decodeSchema); err != nil {
+	if l.schemas, err = newSeries("schema", "schema-id", schemas, schemas.decodeWithPast); err != nil {
 		return nil, err
 	}
-	if l.specs, err = newSeries("partition spec", "spec-id", specs, decodeNew[partition.Spec]); err != nil {
+	if l.specs, err = newSeries("partition spec", "spec-id", specs, alone(decodeNew[partition.Spec])); err != nil {
 		return nil, err
 	}
-	if l.orders, err = newSeries("sort order", "order-id", orders, decode[partition.SortOrder]); err != nil {
+	if l.orders, err = newSeries("sort order", "order-id", orders, alone(decode[partition.SortOrder])); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-func newSeries[T any](name, idKey string, v versions, decodeOne func(jsontext.Value) (T, error)) (*series[T], error) {
+func newSeries[T any](name, idKey string, v versions, decodeOne func(raw jsontext.Value, position int) (T, error)) (*series[T], error) {
 	s := &series[T]{versions: v, name: name, byID: map[int]func() (T, error){}}
-	for _, raw := range v.all {
+	for position, raw := range v.all {
 		// Early writers gave no IDs, and a missing one is 0.
 		id, err := decodeMember[int](raw, idKey)
 		if err != nil {
@@ -65,7 +65,7 @@ func newSeries[T any](name, idKey string, v versions, decodeOne func(jsontext.Va
 			return nil, fmt.Errorf("%w: %s %d appears twice", ErrInvalid, name, id)
 		}
 		s.ids = append(s.ids, id)
-		s.byID[id] = sync.OnceValues(func() (T, error) { return decodeOne(raw) })
+		s.byID[id] = sync.OnceValues(func() (T, error) { return decodeOne(raw, position) })
 		if id == v.currentID {
 			s.currentRaw = raw
 		}
@@ -84,6 +84,49 @@ func (s *series[T]) get(id int) (value T, err error) {
 		return value, fmt.Errorf("%w: %s %d: %w", ErrInvalid, s.name, id, err)
 	}
 	return value, nil
+}
+
+func alone[T any](decodeOne func(jsontext.Value) (T, error)) func(jsontext.Value, int) (T, error) {
+	return func(raw jsontext.Value, _ int) (T, error) { return decodeOne(raw) }
+}
+
+// list returns the current version, and then the others from the last in the file.
+// With an error it returns those before the one that is damaged.
+func (s *series[T]) list() ([]T, error) {
+	all := []T{s.current}
+	for _, id := range slices.Backward(s.ids) {
+		value, err := s.get(id)
+		if err != nil {
+			return all, err
+		}
+		if id != s.currentID {
+			all = append(all, value)
+		}
+	}
+	return all, nil
+}
+
+// decodeWithPast decodes one of a list of schemas, and tells it of those before it.
+func (v versions) decodeWithPast(raw jsontext.Value, position int) (*schema.Schema, error) {
+	s, err := decodeSchema(raw)
+	if err != nil {
+		return nil, err
+	}
+	past := v.all[:position]
+	if s.ID == v.currentID { // other engines go back to an earlier schema in place
+		past = slices.Concat(past, v.all[position+1:])
+	}
+	if len(past) > 0 {
+		schema.SetPast(s, func(yield func(*schema.Schema) bool) {
+			for _, raw := range slices.Backward(past) {
+				// A damaged schema may have given away any name of those before it.
+				if earlier, err := decodeSchema(raw); err != nil || !yield(earlier) {
+					return
+				}
+			}
+		})
+	}
+	return s, nil
 }
 
 func decodeSchema(raw jsontext.Value) (*schema.Schema, error) {
@@ -105,6 +148,9 @@ func (t *Table) Schema() *schema.Schema { return t.layout.schemas.current }
 // SchemaByID returns a current or former schema.
 func (t *Table) SchemaByID(id int) (*schema.Schema, error) { return t.layout.schemas.get(id) }
 
+// Schemas returns the current schema, and then the former ones, newest first.
+func (t *Table) Schemas() ([]*schema.Schema, error) { return t.layout.schemas.list() }
+
 // SchemaOf returns the schema that the table had when a snapshot was made, or the
 // current one if the snapshot is nil or does not say.
 func (t *Table) SchemaOf(s *Snapshot) (*schema.Schema, error) {
@@ -119,6 +165,15 @@ func (t *Table) Spec() *partition.Spec { return t.layout.specs.current }
 
 // SpecByID returns a current or former partition spec.
 func (t *Table) SpecByID(id int) (*partition.Spec, error) { return t.layout.specs.get(id) }
+
+// Specs returns the current partition spec, and then the former ones, newest first.
+func (t *Table) Specs() ([]*partition.Spec, error) { return t.layout.specs.list() }
+
+// SortOrders returns the current sort order, and then the former ones, newest first.
+func (t *Table) SortOrders() ([]partition.SortOrder, error) { return t.layout.orders.list() }
+
+// SortOrderByID returns a current or former sort order.
+func (t *Table) SortOrderByID(id int) (partition.SortOrder, error) { return t.layout.orders.get(id) }
 
 // SortOrder returns the sort order for new files.
 func (t *Table) SortOrder() partition.SortOrder { return t.layout.orders.current }

@@ -67,3 +67,47 @@ func (r AssertCurrentSchemaID) check(t *Table) error {
 	}
 	return nil
 }
+
+// AssertLastAssignedFieldID requires that no column was added. Like the three
+// requirements below, it fails with [ErrConflict].
+type AssertLastAssignedFieldID struct {
+	FieldID int
+}
+
+func (r AssertLastAssignedFieldID) check(t *Table) error {
+	return checkID("the last field ID", r.FieldID, t.LastColumnID)
+}
+
+// AssertLastAssignedPartitionID requires that no partition field was added.
+type AssertLastAssignedPartitionID struct {
+	PartitionID int
+}
+
+func (r AssertLastAssignedPartitionID) check(t *Table) error {
+	return checkID("the last partition field ID", r.PartitionID, t.LastPartitionID)
+}
+
+// AssertDefaultSpecID requires the partition spec not to have changed.
+type AssertDefaultSpecID struct {
+	SpecID int
+}
+
+func (r AssertDefaultSpecID) check(t *Table) error {
+	return checkID("the partition spec's ID", r.SpecID, t.Spec().ID())
+}
+
+// AssertDefaultSortOrderID requires the sort order not to have changed.
+type AssertDefaultSortOrderID struct {
+	SortOrderID int
+}
+
+func (r AssertDefaultSortOrderID) check(t *Table) error {
+	return checkID("the sort order's ID", r.SortOrderID, t.SortOrder().ID)
+}
+
+func checkID(what string, assumed, actual int) error {
+	if actual != assumed {
+		return fmt.Errorf("%w: %s changed from %d to %d", ErrConflict, what, assumed, actual)
+	}
+	return nil
+}

@@ -120,10 +120,8 @@ func (d Definition) layout() (*layout, error) {
 	}
 	order := d.SortOrder
 	order.ID = min(len(order.Fields), 1) // ID 0 is reserved for no order
-	for _, f := range order.Fields {
-		if _, ok := schema.FindID(d.Schema, f.SourceID); !ok {
-			return nil, fmt.Errorf("the sort order uses field %d, which is not a column of the table", f.SourceID)
-		}
+	if err := checkOrder(order, d.Schema); err != nil {
+		return nil, err
 	}
 
 	schemaJSON, schemaErr := marshal(d.Schema)
@@ -137,6 +135,15 @@ func (d Definition) layout() (*layout, error) {
 		versions{[]jsontext.Value{specJSON}, spec.ID()},
 		versions{[]jsontext.Value{orderJSON}, order.ID},
 	)
+}
+
+func checkOrder(order partition.SortOrder, s *schema.Schema) error {
+	for _, f := range order.Fields {
+		if _, ok := schema.FindID(s, f.SourceID); !ok {
+			return fmt.Errorf("the sort order uses field %d, which is not a column of the table", f.SourceID)
+		}
+	}
+	return nil
 }
 
 // checkVersion2Fields refuses what came with version 3: Java would not load the table.

@@ -94,9 +94,7 @@ func checkField(f Field, earlier []Field, s *schema.Schema) error {
 			return fmt.Errorf("an earlier field has the name %q; %s", other.Name, wayOut)
 		}
 	}
-	_, identity := f.Transform.(iceberg.IdentityTransform)
-	namesake, taken := s.FindFieldByName(f.Name)
-	if taken && (namesake.ID != f.SourceID() || !identity && !isVoid(f.Transform)) {
+	if clashes(f, s) {
 		return fmt.Errorf("a column has the name %q; %s", f.Name, wayOut)
 	}
 	return nil

@@ -15,14 +15,16 @@ import (
 // Conform returns any Arrow batch as a batch in s. The caller releases the
 // result, which shares the memory of the columns that need no converting.
 //
-// Columns are matched by name at every depth, and optional ones that b lacks are
-// null. No value is rounded, cut or wrapped: one that does not fit is a
+// Columns are matched by name, or by a former name ([SetPast]), at every depth.
+// Optional ones that b lacks are null.
+//
+// No value is rounded, cut or wrapped: one that does not fit is a
 // [*ValueError]. Text going to another type is read by [TextParser]. Times
 // without a zone that go to a timestamptz are read in zone, or in UTC if it is nil.
 func Conform(b arrow.RecordBatch, s *Schema, zone *time.Location) (arrow.RecordBatch, error) {
 	rows := int(b.NumRows())
 	c := conformer{zone: cmp.Or(zone, time.UTC)}
-	columns, err := c.fields(target{}, s.Fields(), b.Schema().Fields(), b.Column, rows, validity{})
+	columns, err := c.fields(target{of: s}, s.Fields(), b.Schema().Fields(), b.Column, rows, validity{})
 	if err != nil {
 		return nil, err
 	}

@@ -36,13 +36,14 @@ func (e *ValueError) Unwrap() error { return e.Err }
 type target struct {
 	Field
 	fullName string
+	of       *Schema // that it is in, where former names count
 }
 
 func (t target) child(f Field) target {
 	if t.fullName == "" {
-		return target{f, f.Name}
+		return target{f, f.Name, t.of}
 	}
-	return target{f, t.fullName + "." + f.Name}
+	return target{f, t.fullName + "." + f.Name, t.of}
 }
 
 func (t target) errorAt(row int, cause error) error {

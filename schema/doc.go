@@ -11,6 +11,8 @@
 //
 //	s, err := schema.Parse("id long not null, at timestamptz, tags list<string>")
 //
+// An [Editor] makes the next schema of a table, and [Diff] compares two.
+//
 // Rows move through lakekit as Arrow batches in one canonical form, given by
 // [ToArrow]. A single scalar, such as a bound, a partition value or a filter's
 // literal, is a [Value].

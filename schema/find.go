@@ -25,17 +25,20 @@ type Column struct {
 }
 
 // Find returns the column called name: a top-level name as it stands, or else
-// a dotted path whose parts may be in double quotes.
+// a dotted path whose parts may be in double quotes, or a field ID as in "#7".
 func Find(s *Schema, name string) (Column, error) {
 	if c, err := FindPath(s, []string{name}); err == nil {
 		return c, nil
 	}
-	tokens := lex.New(name)
-	path := tokens.Path()
-	if tokens.End() != nil {
-		path = strings.Split(name, ".")
+	id, isID := parseID(name)
+	if !isID {
+		return FindPath(s, splitPath(name))
 	}
-	return FindPath(s, path)
+	c, ok := FindID(s, id)
+	if !ok {
+		return c, fmt.Errorf("%w with field ID %d, outside lists and maps", ErrNoColumn, id)
+	}
+	return c, nil
 }
 
 // FindPath returns the column at a path of names. A name in another case
@@ -50,7 +53,7 @@ func FindPath(s *Schema, path []string) (Column, error) {
 		}
 		i := indexOfName(fields, name)
 		if i < 0 {
-			return Column{}, fmt.Errorf("%w %q; there are %s", ErrNoColumn, strings.Join(path, "."), listNames(fields))
+			return Column{}, errNoneCalled(strings.Join(path, "."), fields)
 		}
 		c = c.child(i, fields[i])
 		fields = Children(c.Type)
@@ -97,6 +100,10 @@ func indexOfName(fields []Field, name string) int {
 	return i
 }
 
+func errNoneCalled(name string, fields []Field) error {
+	return fmt.Errorf("%w %q; there are %s", ErrNoColumn, name, listNames(fields))
+}
+
 func listNames(fields []Field) string {
 	const most = 12
 	var names []string
@@ -120,7 +127,7 @@ func Select(s *Schema, names ...string) (*Schema, error) {
 		}
 		paths[i] = c.Path
 	}
-	return iceberg.NewSchema(s.ID, selectPaths(s.Fields(), paths)...), nil
+	return partOf(s, iceberg.NewSchema(s.ID, selectPaths(s.Fields(), paths)...)), nil
 }
 
 func selectPaths(fields []Field, paths [][]int) []Field {

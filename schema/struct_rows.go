@@ -137,7 +137,7 @@ func ProjectionOf[T any](s *Schema) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return iceberg.NewSchema(s.ID, Children(rows.column)...), nil
+	return partOf(s, iceberg.NewSchema(s.ID, Children(rows.column)...)), nil
 }
 
 func bindRows[T any](b binder, s *Schema) (codec, error) {
@@ -145,7 +145,7 @@ func bindRows[T any](b binder, s *Schema) (codec, error) {
 	if err != nil {
 		return codec{}, err
 	}
-	rows, err := b.bind(reflect.TypeFor[T](), target{Field: Field{Type: new(s.AsStruct())}})
+	rows, err := b.bind(reflect.TypeFor[T](), target{Field: Field{Type: new(s.AsStruct())}, of: s})
 	if err != nil {
 		return codec{}, fmt.Errorf("%s: %w", t, err)
 	}

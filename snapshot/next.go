@@ -88,7 +88,7 @@ type settings struct {
 
 func readSettings(meta *metadata.Table) (s settings, err error) {
 	if meta.FormatVersion != 2 {
-		return s, fmt.Errorf("the table has format version %d, and only version 2 can be written; upgrade it with another engine: %w",
+		return s, fmt.Errorf("the table has format version %d, and only version 2 can be written; upgrade it first: %w",
 			meta.FormatVersion, errors.ErrUnsupported)
 	}
 	// Java's default suits merging everything at once, which tiers never do.

@@ -1,23 +1,17 @@
 package stream_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/catalog/sqlite"
 	"github.com/lakekit/lakekit/schema"
-	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/storage/storagetest"
 	"github.com/lakekit/lakekit/stream"
 	"github.com/lakekit/lakekit/table"
@@ -134,21 +128,4 @@ func (l *lake) expect(want ...int64) {
 
 func (l *lake) commits() int64 {
 	return must(l.table.Entry(l.t.Context()))(l.t).Metadata.LastSequenceNumber
-}
-
-// changeFields commits a new schema, as another engine would.
-func (l *lake) changeFields(change func(fields []schema.Field) []schema.Field) {
-	l.t.Helper()
-	base := must(l.table.Entry(l.t.Context()))(l.t)
-	next := iceberg.NewSchema(base.Metadata.Schema().ID+1, change(base.Metadata.Schema().Fields())...)
-	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(must(base.Metadata.Encode(nil))(l.t)))
-	decoder.UseNumber()
-	l.check(decoder.Decode(&fields))
-	fields["schemas"], fields["current-schema-id"], fields["last-column-id"] = append(fields["schemas"].([]any), next), next.ID, 9
-
-	location, file := fmt.Sprintf("mem://lake/schema-%d.metadata.json", next.ID), storage.NewBatch(l.t.Context(), base.Files)
-	file.Put(location, must(json.Marshal(fields))(l.t))
-	l.check(file.Wait())
-	must(l.Swap(l.t.Context(), base.Name, base.Location, location))(l.t)
 }

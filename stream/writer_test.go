@@ -139,10 +139,8 @@ func TestWaitingRowsFollowAChangeOfSchema(t *testing.T) {
 	l := newLake(t)
 	w := l.open()
 	must(w.Add(t.Context(), event{1, []string{"before"}}))(t)
-	l.changeFields(func(fields []schema.Field) []schema.Field {
-		fields[1].Name = "labels"
-		return append(fields, schema.Field{ID: 4, Name: "tags", Type: schema.Long})
-	})
+	must(l.table.Alter(t.Context(), table.RenameColumn("tags", "labels"), table.AddColumn("tags", schema.Long),
+		table.RenameColumn("id", "n"), table.SetPartitioning("bucket(2, n)")))(t)
 	l.check(w.Flush(t.Context()))
 	must(w.Add(t.Context(), event{2, []string{"after"}}))(t)
 	l.check(w.Flush(t.Context()))
@@ -154,7 +152,7 @@ func TestWaitingRowsFollowAChangeOfSchema(t *testing.T) {
 	}
 	l.expect(1, 2)
 
-	l.changeFields(func(fields []schema.Field) []schema.Field { return fields[:1] })
+	must(l.table.Alter(t.Context(), table.DropColumn("labels")))(t)
 	l.add(w, 3)
 	if err := w.Close(t.Context()); err == nil {
 		t.Error("rows were committed without a column for one of their fields")

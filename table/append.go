@@ -111,7 +111,7 @@ func (op *appendOp) apply(a *attempt, tx *Tx) error {
 func (a *attempt) checkSchema(written *schema.Schema) error {
 	a.require(metadata.AssertCurrentSchemaID{SchemaID: a.base.Metadata.Schema().ID})
 	meta, err := a.metadata()
-	if err != nil || meta.Schema().ID == written.ID {
+	if err != nil || meta.Schema() == written {
 		return err
 	}
 	return checkRequired(meta.Schema().Fields(), written)
@@ -121,7 +121,7 @@ func checkRequired(fields []schema.Field, written *schema.Schema) error {
 	for _, f := range fields {
 		old, existed := written.FindFieldByID(f.ID)
 		if f.Required && (!existed || !old.Required) {
-			return fmt.Errorf("column %q became required while the rows were being written; write them again", f.Name)
+			return fmt.Errorf("%w: column %q became required after the rows were written; write them again", metadata.ErrConflict, f.Name)
 		}
 		if existed {
 			if err := checkRequired(schema.Children(f.Type), written); err != nil {

@@ -141,7 +141,7 @@ func TestATransactionIsSeenWholeOrNotAtAll(t *testing.T) {
 		return func(tx *table.Tx) error {
 			ended = tx
 			must(0, tx.Append(ctx, textRows("1")))(t)
-			must(0, tx.SetProperties(map[string]string{"loaded": last}))(t)
+			must(0, tx.Alter(t.Context(), table.SetProperties(map[string]string{"loaded": last})))(t)
 			tb.expect(everything)
 			_ = tx.Append(ctx, textRows(last)) // ignoring a failure must not commit the rest
 			return nil

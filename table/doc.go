@@ -16,7 +16,8 @@
 //
 // Appends that wait on one handle share a commit, and one that loses to another
 // process is tried again. With [Batch], a write that is sent twice happens once.
-// [Table.Transact] makes several changes in one commit.
+// [Table.Alter] changes columns, partitioning and properties, and [Table.Transact]
+// makes several changes in one commit.
 //
 // A [Scan] reads one snapshot, the latest or an earlier one, as structs or as
 // Arrow. It skips the manifests, files and pages that its filter rules out.

@@ -89,7 +89,7 @@ func ExampleTable_Transact() {
 		if err := tx.Append(ctx, table.Rows([]Order{{1, time.Now(), "Oslo"}})); err != nil {
 			return err
 		}
-		return tx.SetProperties(map[string]string{"loaded-through": "2026-07-25"})
+		return tx.Alter(ctx, table.SetProperties(map[string]string{"loaded-through": "2026-07-25"}))
 	})
 	check(err)
 

@@ -147,6 +147,13 @@ func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, records map[string]s
 	if snap.Operation() != "append" {
 		return fmt.Errorf("main has moved, and only appends can be replayed on it, not %q: %w", snap.Operation(), errors.ErrUnsupported)
 	}
+	written, err := a.draft.SchemaOf(snap)
+	if err == nil {
+		err = a.checkSchema(written)
+	}
+	if err != nil {
+		return err
+	}
 	change, err := snapshot.ChangeOf(a.ctx, a.base.Files, a.draft, snap)
 	if err != nil {
 		return err

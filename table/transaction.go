@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"maps"
 	"sync"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -210,16 +209,4 @@ func (tx *Tx) OnCommit(notify func(Commit)) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	tx.onCommit = append(tx.onCommit, notify)
-}
-
-// SetProperties adds or replaces table properties.
-func (tx *Tx) SetProperties(properties map[string]string) error {
-	return tx.change(func() (operation, error) { return setProperties(maps.Clone(properties)), nil })
-}
-
-type setProperties map[string]string
-
-func (p setProperties) apply(a *attempt, _ *Tx) error {
-	a.update(metadata.SetProperties{Updates: p})
-	return nil
 }

@@ -97,6 +97,8 @@ func hintFor(err error) string {
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):
 		return "Choose another name, or move one of the same kind with --replace."
+	case errors.Is(err, table.ErrWriterRecord):
+		return "If you mean it, add --force."
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):

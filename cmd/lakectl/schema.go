@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"go/token"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,12 +14,15 @@ import (
 )
 
 func (a *app) schemaCommand() *cobra.Command {
-	var at textFlag
+	var at, diff textFlag
+	var asGo bool
 	cmd := &cobra.Command{
 		Use:   "schema TABLE",
 		Short: "Show a table's fields with their IDs",
 		Example: `  lakectl schema sales.orders
-  lakectl schema sales.orders --at 2026-07-25 -o json`,
+  lakectl schema sales.orders --at 2026-07-25 -o json
+  lakectl schema sales.orders --diff '7d ago'
+  lakectl schema sales.orders --go > orders/row.go`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTableOrFile,
 		RunE: a.run(func(ctx context.Context, args []string) error {
@@ -31,11 +36,56 @@ func (a *app) schemaCommand() *cobra.Command {
 					return err
 				}
 			}
+			switch {
+			case asGo:
+				return printGo(s, args[0])
+			case diff != "":
+				earlier, err := t.Scan(table.At(string(diff))).Schema(ctx)
+				if err != nil {
+					return err
+				}
+				return a.printDifferences(ctx, schema.Diff(earlier, s))
+			}
 			return a.printFields(ctx, listFields(s, "", s.Fields()))
 		}),
 	}
 	cmd.Flags().Var(&at, "at", "show the schema as of `WHEN`")
+	cmd.Flags().Var(&diff, "diff", "show what has changed since `WHEN`, by field ID")
+	cmd.Flags().BoolVar(&asGo, "go", false, "print a Go struct whose fields are pinned to their IDs")
+	cmd.MarkFlagsMutuallyExclusive("diff", "go")
 	return cmd
+}
+
+// printGo names the package after the table, if a package can have that name.
+func printGo(s *schema.Schema, tableName string) error {
+	name := strings.ToLower(tableName[strings.LastIndex(tableName, ".")+1:])
+	if name = strings.ReplaceAll(name, "_", ""); !token.IsIdentifier(name) || isLocation(tableName) {
+		name = "rows"
+	}
+	source, err := schema.FormatGo(s, name, "Row")
+	if err == nil {
+		_, err = stdout{}.Write(source)
+	}
+	return err
+}
+
+func (a *app) printDifferences(ctx context.Context, differences []schema.Difference) error {
+	type line struct {
+		ID     int `iceberg:"id"`
+		Column string
+		Change string
+		From   string
+		To     string
+	}
+	lines := make([]line, len(differences))
+	for i, d := range differences {
+		lines[i] = line(d)
+	}
+	if len(lines) == 0 && a.forPeople() {
+		note("The schema has not changed.")
+		return nil
+	}
+	return output.Records(ctx, a.printer(nil), lines)
 }
 
 type listedField struct {

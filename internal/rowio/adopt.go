@@ -48,7 +48,7 @@ func NewAdopter(store storage.Store, meta *metadata.Table, zone *time.Location, 
 	if err != nil {
 		return nil, err
 	}
-	stored, err := storedMapping(meta)
+	stored, err := StoredMapping(meta.Properties)
 	if err != nil {
 		return nil, err
 	}

@@ -11,16 +11,29 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-const nameMappingProperty = "schema.name-mapping.default"
+// NameMappingProperty holds the field IDs of the columns of files that have none.
+const NameMappingProperty = "schema.name-mapping.default"
 
-// storedMapping returns nil if the table has none.
-func storedMapping(meta *metadata.Table) (mapping schema.NameMapping, err error) {
-	if text, ok := meta.Properties[nameMappingProperty]; ok {
+// StoredMapping returns nil if a table's properties have none.
+func StoredMapping(properties map[string]string) (mapping schema.NameMapping, err error) {
+	if text, ok := properties[NameMappingProperty]; ok {
 		if err := json.Unmarshal([]byte(text), &mapping); err != nil {
-			return nil, fmt.Errorf("table property %s is not a name mapping: %w", nameMappingProperty, err)
+			return nil, fmt.Errorf("table property %s is not a name mapping: %w", NameMappingProperty, err)
 		}
 	}
 	return mapping, nil
+}
+
+// ExtendStoredMapping adds the names of s to the mapping in properties, if there is one.
+func ExtendStoredMapping(properties map[string]string, s *schema.Schema) error {
+	stored, err := StoredMapping(properties)
+	if stored == nil {
+		return err
+	}
+	mapping, _ := extendMapping(stored, mappingOf(s.Fields()))
+	text, err := json.Marshal(mapping)
+	properties[NameMappingProperty] = string(text)
+	return err
 }
 
 func mappingOf(fields []schema.Field) (mapping schema.NameMapping) {
@@ -59,7 +72,7 @@ func extendMapping(base, extra schema.NameMapping) (_ schema.NameMapping, refuse
 // Properties returns what a commit of the adopter's files must set in meta, a
 // version of the table that may be later than the adopter's.
 func (a *Adopter) Properties(meta *metadata.Table) (map[string]string, error) {
-	stored, err := storedMapping(meta)
+	stored, err := StoredMapping(meta.Properties)
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +81,8 @@ func (a *Adopter) Properties(meta *metadata.Table) (map[string]string, error) {
 		return nil, fmt.Errorf("the name mapping gave %q to another column while the files were being examined; add them again", refused)
 	}
 	text, err := json.Marshal(mapping)
-	if string(text) == meta.Properties[nameMappingProperty] {
+	if string(text) == meta.Properties[NameMappingProperty] {
 		return nil, err
 	}
-	return map[string]string{nameMappingProperty: string(text)}, err
+	return map[string]string{NameMappingProperty: string(text)}, err
 }

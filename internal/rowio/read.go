@@ -83,7 +83,7 @@ func infallible[T any](all []T) iter.Seq2[T, error] {
 }
 
 func newScan(meta *metadata.Table, o ReadOptions) (*datafile.Scan, error) {
-	mapping, err := storedMapping(meta)
+	mapping, err := StoredMapping(meta.Properties)
 	if err != nil {
 		return nil, err
 	}

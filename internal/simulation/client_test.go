@@ -116,7 +116,7 @@ func (c *client) do(op operation) (answer string, answered bool) {
 		}
 	default:
 		r.outcome = refused
-		if !errors.Is(err, faults.ErrInjected) && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+		if !errors.Is(err, faults.ErrInjected) && !mayConflict(op, err) && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
 			c.lake.Errorf("no fault of its own explains the failure of %v", r)
 		}
 	}

@@ -117,6 +117,7 @@ func observe(ctx context.Context, t *table.Table, known map[int64]rows) (_ *mode
 			m.properties[key] = value
 		}
 	}
+	m.observeLayout(meta)
 	for snap, err := range meta.Snapshots() {
 		if err != nil {
 			return nil, 0, err

@@ -20,12 +20,12 @@ func changeProperty(c *client) { c.do(newProperty(c)) }
 
 func (setProperty) leavesNoSnapshot() {}
 
-func (op setProperty) in(tx *table.Tx) error {
-	return tx.SetProperties(map[string]string{op.key: op.value})
+func (op setProperty) in(ctx context.Context, tx *table.Tx) error {
+	return tx.Alter(ctx, table.SetProperties(map[string]string{op.key: op.value}))
 }
 
 func (op setProperty) run(ctx context.Context, s *session) (reply, error) {
-	return transactIn(ctx, s, op.in)
+	return transactIn(ctx, s, func(tx *table.Tx) error { return op.in(ctx, tx) })
 }
 
 func (op setProperty) apply(m *model) string {
@@ -43,7 +43,7 @@ func transact(c *client) { c.do(transaction{c.newRows(), c.newRows(), newPropert
 
 func (op transaction) run(ctx context.Context, s *session) (reply, error) {
 	return transactIn(ctx, s, func(tx *table.Tx) error {
-		return errors.Join(tx.Append(ctx, table.Rows(op.first)), op.property.in(tx), tx.Append(ctx, table.Rows(op.second)))
+		return errors.Join(tx.Append(ctx, table.Rows(op.first)), op.property.in(ctx, tx), tx.Append(ctx, table.Rows(op.second)))
 	})
 }
 

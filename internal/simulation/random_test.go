@@ -25,7 +25,7 @@ var (
 var mix = []func(c *client){
 	appendRows, appendRows, appendRows,
 	writeBatch, writeBatch, writeBatch, writeBatch,
-	transact, changeProperty,
+	transact, changeProperty, alterTable,
 	scanLatest, scanPast,
 	createBranch, appendToBranch, appendToBranch, writeBatchToBranch, publishBranch, publishBranch,
 	rollBack, createTag, dropBranch,
