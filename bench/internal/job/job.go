@@ -64,7 +64,7 @@ type Result struct {
 	Digest           // of the last step; its Sum only if Verify was set
 	Output  string   `json:"output"` // instead of Sum, a temporary Arrow stream of the rows
 	Paths   []string `json:"paths"`  // the files that a plan chose
-	Answer []string `json:"answer"` // to a question: a line for each row, with floats to 9 decimals
+	Answer  []string `json:"answer"` // to a question: a line for each row, with floats to 9 decimals
 
 	Written int64 `json:"-"` // bytes that the process wrote, as the benchmark saw from outside
 
