@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/lakekit/lakekit/interop/peer"
@@ -29,6 +30,7 @@ type predicate struct {
 type query struct {
 	Columns []string    `json:"columns"`
 	Where   []predicate `json:"where"`
+	At      string      `json:"at"` // a branch or tag, or empty for main
 }
 
 type answer struct {
@@ -120,7 +122,12 @@ func (r remote) append(t *testing.T, s *sample, n int) {
 
 // file returns an Arrow stream of the rows with IDs from first up to end.
 func (d dataset) file(t *testing.T, first, end int) string {
-	batch := d.batch(t, first, end)
+	return streamFile(t, d.batch(t, first, end))
+}
+
+// streamFile returns the path of an Arrow stream that holds a batch.
+func streamFile(t *testing.T, batch arrow.RecordBatch) string {
+	t.Helper()
 	file := must(os.Create(filepath.Join(t.TempDir(), "rows.arrows")))(t)
 	stream := ipc.NewWriter(file, ipc.WithSchema(batch.Schema()))
 	check(t, stream.Write(batch))

@@ -85,6 +85,9 @@ func (l lakekit) partitions(t *testing.T, ref tableRef) map[string]bool {
 func (l lakekit) read(t *testing.T, ref tableRef, q query) answer {
 	t.Helper()
 	options := []table.ScanOption{table.Select(q.Columns...)}
+	if q.At != "" {
+		options = append(options, table.At(q.At))
+	}
 	for _, p := range q.Where {
 		if text := fmt.Sprintf("%q %s", p.Column, p.Op); p.Op == "is null" {
 			options = append(options, table.Where(text))

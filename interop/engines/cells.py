@@ -16,6 +16,7 @@ class Predicate(TypedDict):
 class Query(TypedDict):
     columns: list[str]
     where: list[Predicate] | None
+    at: str  # a branch or tag, or empty for main
 
 
 class Answer(TypedDict):

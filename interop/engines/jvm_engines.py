@@ -96,10 +96,42 @@ def sql_name(table: str) -> str:
     return ".".join(f"`{part}`" for part in ["default", *table.split(".")])
 
 
-def append(lake: Lake, table: str, rows: str) -> None:
+def append(lake: Lake, table: str, rows: str, branch: str = "main") -> None:
+    target = sql_name(table if branch == "main" else f"{table}.branch_{branch}")
     with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
         pq.write_table(load_rows(rows), file.name)
-        session(lake).read.parquet(file.name).writeTo(sql_name(table)).append()
+        session(lake).read.parquet(file.name).writeTo(target).append()
+
+
+def evolve(lake: Lake, table: str) -> None:
+    """Makes the changes that TestEvolvedTablesReadTheSameEverywhere expects."""
+    for change in [
+        "rename column qty to units",
+        "alter column units type bigint",
+        "drop column note",
+        "add column note string",
+        "alter column ratio type double",
+        "alter column price type decimal(20,2)",
+        "alter column city after id",
+        "rename column home.zip to code",
+        "alter column home.code type bigint",
+        "drop column home.street",
+        "add column home.street string",
+        "replace partition field truncate(10, units) with city",
+    ]:
+        session(lake).sql(f"alter table {sql_name(table)} {change}")
+
+
+def point(lake: Lake, table: str, how: str, name: str, snapshot: int) -> None:
+    if how == "rollback":
+        session(lake).sql(f"call `default`.system.rollback_to_snapshot('{table}', {snapshot})")
+    else:
+        session(lake).sql(f"alter table {sql_name(table)} create {how} {name} as of version {snapshot}")
+
+
+def java_expire(lake: Lake, table: str) -> None:
+    """Expires all that it may, and deletes files as Java's core library does. Spark's action has its own way."""
+    catalog(lake).loadTable(identifier(lake, table)).expireSnapshots().expireOlderThan(2**62).commit()
 
 
 def sql(lake: Lake, query: str) -> None:
@@ -107,7 +139,8 @@ def sql(lake: Lake, query: str) -> None:
 
 
 def select(lake: Lake, table: str, query: Query) -> DataFrame:
-    rows = session(lake).table(sql_name(table))
+    version = f"version as of '{query['at']}'" if query["at"] else ""
+    rows = session(lake).sql(f"select * from {sql_name(table)} {version}")
     for predicate in query["where"] or []:
         column, text = fn.col(f"`{predicate['column']}`"), predicate["literal"]
         if predicate["op"] == "is null":
@@ -155,10 +188,13 @@ if __name__ == "__main__":
             "spark.create": create,
             "spark.append": append,
             "spark.sql": sql,
+            "spark.evolve": evolve,
+            "spark.point": point,
             "spark.read": read,
             "spark.total": total,
             "java.create": create,
             "java.append": java_append,
+            "java.expire": java_expire,
             "java.read": java_read,
         }
     )

@@ -15,7 +15,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import DataScan, Table
-from pyiceberg.types import BinaryType, FixedType
+from pyiceberg.types import BinaryType, DecimalType, DoubleType, FixedType, LongType, StringType
 
 COMPARISONS = {"=": ex.EqualTo, "<": ex.LessThan, ">=": ex.GreaterThanOrEqual}
 
@@ -43,8 +43,29 @@ def create(lake: Lake, table: str, schema: str, spec: str, properties: dict[str,
     )
 
 
-def append(lake: Lake, table: str, rows: str) -> None:
-    catalog(lake).load_table(table).append(load_rows(rows))
+def append(lake: Lake, table: str, rows: str, branch: str = "main") -> None:
+    catalog(lake).load_table(table).append(load_rows(rows), branch=branch)
+
+
+def evolve(lake: Lake, table: str) -> None:
+    """Makes the changes that TestEvolvedTablesReadTheSameEverywhere expects."""
+    loaded = catalog(lake).load_table(table)
+    with loaded.update_schema() as columns:
+        columns.update_column("qty", LongType()).update_column("home.zip", LongType())
+        columns.update_column("ratio", DoubleType()).update_column("price", DecimalType(20, 2))
+        columns.delete_column("note").delete_column("home.street").move_after("city", "id")
+    with loaded.update_schema() as columns:
+        columns.rename_column("qty", "units").rename_column("home.zip", "code")
+        columns.add_column("note", StringType()).add_column(("home", "street"), StringType())
+    loaded.update_spec().remove_field(loaded.spec().fields[0].name).add_identity("city").commit()
+
+
+def point(lake: Lake, table: str, how: str, name: str, snapshot: int) -> None:
+    with catalog(lake).load_table(table).manage_snapshots() as refs:
+        if how == "rollback":
+            refs.rollback_to_snapshot(snapshot)
+        else:
+            {"branch": refs.create_branch, "tag": refs.create_tag}[how](snapshot, name)
 
 
 def expire(lake: Lake, table: str) -> None:
@@ -61,7 +82,8 @@ def expression(schema: Schema, predicate: Predicate) -> ex.BooleanExpression:
 
 def scan(table: Table, query: Query) -> DataScan:
     where = reduce(ex.And, (expression(table.schema(), p) for p in query["where"] or []), ex.AlwaysTrue())
-    return table.scan(where, tuple(query["columns"]))
+    planned = table.scan(where, tuple(query["columns"]))
+    return planned.use_ref(query["at"]) if query["at"] else planned
 
 
 def cells(rows: pa.Table, columns: list[str]) -> list[list[Cell]]:
@@ -121,6 +143,8 @@ if __name__ == "__main__":
             "pyiceberg.create": create,
             "pyiceberg.append": append,
             "pyiceberg.expire": expire,
+            "pyiceberg.evolve": evolve,
+            "pyiceberg.point": point,
             "pyiceberg.read": read,
             "pyiceberg.total": total,
             "duckdb.read": duckdb_read,
