@@ -82,14 +82,23 @@ func approach(m *model, candidates []*record, distance func(*model) int) (applie
 func (l *lake) checkNewSnapshots(n int, made []*record) {
 	before, after := l.versions[n-1].model, l.versions[n].model
 	holds := map[int64][]*record{}
+	// Another branch may have had the same rows all along.
+	changed := map[string]bool{}
+	for name, b := range after.branches {
+		if differences(b.rows, before.branches[name].rows) > 0 {
+			changed[name] = true
+		}
+	}
 	for id, held := range after.snapshots {
 		if _, old := before.snapshots[id]; old {
 			continue
 		}
 		distance := func(m *model) int {
 			least := math.MaxInt
-			for _, b := range m.branches {
-				least = min(least, differences(b.rows, held))
+			for name, b := range m.branches {
+				if len(changed) == 0 || changed[name] {
+					least = min(least, differences(b.rows, held))
+				}
 			}
 			return least
 		}
