@@ -21,7 +21,7 @@ type race struct {
 	postgres                       string // the server's URI, or empty for SQLite
 }
 
-// icebergGoRacing are the table properties under which iceberg-go was quickest.
+// icebergGoRacing are table properties that keep short what iceberg-go rewrites in each commit.
 var icebergGoRacing = []string{
 	"--property", "commit.manifest-merge.enabled=true",
 	"--property", "commit.manifest.min-count-to-merge=30",

@@ -29,8 +29,10 @@ func TestALayoutMadeForAnEarlierTableIsAConflict(t *testing.T) {
 		wantError(t, err, metadata.ErrConflict, "already has")
 	}
 	for _, r := range []metadata.Requirement{
-		metadata.AssertLastAssignedFieldID{FieldID: 7}, metadata.AssertLastAssignedPartitionID{PartitionID: 7},
-		metadata.AssertDefaultSpecID{SpecID: 7}, metadata.AssertDefaultSortOrderID{SortOrderID: 7},
+		metadata.AssertLastAssignedFieldID{FieldID: 7},
+		metadata.AssertLastAssignedPartitionID{PartitionID: 7},
+		metadata.AssertDefaultSpecID{SpecID: 7},
+		metadata.AssertDefaultSortOrderID{SortOrderID: 7},
 	} {
 		wantError(t, meta.Check(r), metadata.ErrConflict, "changed from 7")
 	}

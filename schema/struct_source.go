@@ -24,13 +24,13 @@ func FormatGo(s *Schema, packageName, typeName string) ([]byte, error) {
 	}
 	text := "package " + packageName + "\n\n"
 	if len(g.imports) > 0 {
-		text += "import (\n"
+		var imports []string
 		for _, path := range []string{timeImport, uuidImport, schemaImport} {
 			if g.imports[path] {
-				text += strconv.Quote(path) + "\n\n"
+				imports = append(imports, strconv.Quote(path))
 			}
 		}
-		text += ")\n\n"
+		text += "import (\n" + strings.Join(imports, "\n\n") + "\n)\n\n"
 	}
 	return format.Source([]byte(text + strings.Join(g.types, "\n")))
 }

@@ -112,13 +112,13 @@ func TestRandomEvolutionsAgreeWithAModelByFieldID(t *testing.T) {
 			}
 		}
 
-		var columns string
+		var described []string
 		for _, n := range schema.Nodes(tb.entry().Metadata.Schema()) {
 			if n.Name != "element" {
-				columns += fmt.Sprintf("%d:%s:%s ", n.ID, n.Name, n.Type.Type())
+				described = append(described, fmt.Sprintf("%d:%s:%s ", n.ID, n.Name, n.Type.Type()))
 			}
 		}
-		if columns != root.describe() {
+		if columns := strings.Join(described, ""); columns != root.describe() {
 			rt.Fatalf("the table has %s, and the model %s", columns, root.describe())
 		}
 		compare := func(where string, keep func(modelValues) bool) {

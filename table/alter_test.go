@@ -44,9 +44,14 @@ func setProperty(key, value string) table.Alteration {
 
 func TestWidenedColumnsAreFilteredInOldAndNewFiles(t *testing.T) {
 	for _, c := range []struct{ from, to, spec string }{
-		{"int", "long", ""}, {"int", "long", "v"}, {"int", "long", "truncate(10, v)"}, {"int", "long", "bucket(4, v)"},
-		{"float", "double", ""}, {"float", "double", "v"},
-		{"decimal(4,0)", "decimal(20,0)", "v"}, {"decimal(4,0)", "decimal(20,0)", "bucket(4, v)"},
+		{"int", "long", ""},
+		{"int", "long", "v"},
+		{"int", "long", "truncate(10, v)"},
+		{"int", "long", "bucket(4, v)"},
+		{"float", "double", ""},
+		{"float", "double", "v"},
+		{"decimal(4,0)", "decimal(20,0)", "v"},
+		{"decimal(4,0)", "decimal(20,0)", "bucket(4, v)"},
 	} {
 		t.Run(c.to+" by "+c.spec, func(t *testing.T) {
 			l := newLake(t)
@@ -155,11 +160,11 @@ func TestEarlierLayoutsGetTheirIDsBack(t *testing.T) {
 		{alterations{table.RenameColumn("n", "id"), table.SetPartitioning("bucket(4, id)"), table.SetSortOrder("at")}, "0 0 1 1000:id_bucket"},
 	} {
 		meta := tb.alter(c.changes...).After
-		got := fmt.Sprint(meta.Schema().ID, meta.Spec().ID(), meta.SortOrder().ID)
+		ids := []string{fmt.Sprint(meta.Schema().ID, meta.Spec().ID(), meta.SortOrder().ID)}
 		for _, f := range partition.FieldsOf(meta.Spec()) {
-			got += fmt.Sprintf(" %d:%s", f.FieldID, f.Name)
+			ids = append(ids, fmt.Sprintf("%d:%s", f.FieldID, f.Name))
 		}
-		if got != c.want {
+		if got := strings.Join(ids, " "); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// Long pauses suit iceberg-go best: the winner goes on with a handle that is current.
+	// Shorter pauses spend the cores on lost attempts, and longer ones leave them idle at the end.
 	firstPause, longestPause = 100 * time.Millisecond, time.Second
 	retryFor                 = 5 * time.Minute
 )
 
 // openToRace does what iceberg-go leaves to its user. Goroutines take turns, and an append that loses to another
-// process reloads the table and tries again.
+// process reloads the table and tries again. Its own commit.retry.* settings cover only a lost swap, not a stale handle.
 func openToRace(a job.Args) (job.Appender, io.Closer, error) {
 	ctx := context.Background()
 	cat, err := icebergo.Open(ctx, a.Lake)
