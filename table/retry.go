@@ -19,7 +19,7 @@ type retryPolicy struct {
 }
 
 // defaultDoublings caps a default pause at 32 times an attempt. A writer that
-// keeps losing then asks for a turn within a fraction of a second.
+// keeps losing then asks for a turn within about a second.
 const defaultDoublings = 5
 
 func retryPolicyOf(properties map[string]string) (p retryPolicy, err error) {

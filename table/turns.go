@@ -15,8 +15,9 @@ import (
 const (
 	// claimFile lies in the metadata folder while a writer asks for a turn.
 	claimFile = "lakekit-waiting"
-	// lossesBeforeClaim leaves ordinary contention to backoff.
-	lossesBeforeClaim = 8
+	// lossesBeforeClaim leaves ordinary contention to backoff. Each claim stops the
+	// winner and wakes all who wait, so frequent claims slow every writer.
+	lossesBeforeClaim = 24
 	// attemptsBetweenLooks spares a busy writer a request for each commit.
 	attemptsBetweenLooks = 8
 
