@@ -1,5 +1,5 @@
 // Package metadata reads and writes an Iceberg table's metadata JSON, in format
-// versions 1 and 2. It does no I/O.
+// versions 1 to 3. It does no I/O.
 //
 // A [Table] is one version of that file and never changes, so it can be shared
 // and cached. [Parse] reads one and [New] makes a table's first. A commit checks

@@ -99,7 +99,12 @@ func (t *Table) encodeJSON(buf []byte) ([]byte, error) {
 			current = ref.SnapshotID
 		}
 	}
-	put(e, "current-snapshot-id", current)
+	if t.FormatVersion > 2 {
+		put(e, "next-row-id", t.NextRowID)
+	}
+	if t.FormatVersion < 3 || current != noSnapshot {
+		put(e, "current-snapshot-id", current)
+	}
 	put(e, "refs", refs)
 	e.array("snapshots", len(t.snapshots), func(i int) []byte { return t.snapshots[i].raw })
 	e.list("snapshot-log", t.snapshotLog)

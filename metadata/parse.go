@@ -155,6 +155,11 @@ func (p *parser) build() error {
 	take(p, "last-updated-ms", &t.LastUpdatedMs, true)
 	take(p, "last-column-id", &t.LastColumnID, true)
 	take(p, "properties", &t.Properties, false)
+	// Before version 3 the key means nothing, and an upgrade must not find it there.
+	var nextRowID int64
+	if take(p, "next-row-id", &nextRowID, t.FormatVersion > 2) && t.FormatVersion > 2 {
+		t.NextRowID = nextRowID
+	}
 	if p.err == nil && t.Location == "" {
 		return errors.New(`"location" is empty`)
 	}

@@ -76,8 +76,8 @@ func TestDamagedMetadataIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestALaterVersionIsRefusedByName(t *testing.T) {
-	_, err := metadata.Parse([]byte(`{"schemas": [{"type": "new"}], "format-version": 3}`))
-	wantError(t, err, metadata.ErrVersion, "version 3")
+	_, err := metadata.Parse([]byte(`{"schemas": [{"type": "new"}], "format-version": 4}`))
+	wantError(t, err, metadata.ErrVersion, "version 4")
 }
 
 func TestDamagedHistoryIsReportedWhenItIsRead(t *testing.T) {
@@ -122,9 +122,6 @@ func TestOtherEnginesFilesAreReadAndWrittenBackWhole(t *testing.T) {
 			data = must(io.ReadAll(r))
 		}
 		before := tree(data)
-		if fmt.Sprint(before["format-version"]) == "3" && errors.Is(err, metadata.ErrVersion) {
-			return nil
-		}
 		if err == nil {
 			err = readEverything(meta)
 		}

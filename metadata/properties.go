@@ -31,7 +31,7 @@ var (
 	Timezone = ZoneProperty{Key: "lakekit.timezone"}
 
 	// formatVersion is how other engines' users choose the version of a new table.
-	formatVersion = IntProperty{Key: "format-version", Default: latestVersion, Min: 1}
+	formatVersion = IntProperty{Key: "format-version", Default: defaultVersion, Min: 1}
 )
 
 // checkProperties keeps values out of a table that would fail its later writes.

@@ -23,6 +23,12 @@ type Snapshot struct {
 	// Manifests takes the place of ManifestList in early version 1 tables.
 	Manifests []string `json:"manifests,omitzero"`
 	SchemaID  *int     `json:"schema-id,omitzero"`
+	// FirstRowID starts the AddedRows row IDs that the snapshot may assign. Both are
+	// nil if it was made before format version 3.
+	FirstRowID *int64 `json:"first-row-id,omitzero"`
+	AddedRows  *int64 `json:"added-rows,omitzero"`
+	// KeyID is set if the manifest list is encrypted.
+	KeyID string `json:"key-id,omitzero"`
 }
 
 // Time returns when the snapshot was made.

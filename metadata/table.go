@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// latestVersion is the newest format version that is understood.
-const latestVersion = 2
-
 // A Table is one version of a table's metadata. Nothing that it holds or returns
 // may be changed.
 type Table struct {
@@ -30,6 +26,7 @@ type Table struct {
 	LastUpdatedMs      int64
 	LastColumnID       int
 	LastPartitionID    int
+	NextRowID          int64 // past every row ID given so far; 0 before version 3
 	Properties         map[string]string
 	Refs               map[string]Ref // branches and tags; an empty table has none
 
@@ -99,7 +96,7 @@ func New(d Definition) (*Table, error) {
 	if err := checkProperties(t.Properties); err != nil {
 		return nil, err
 	}
-	if t.layout, err = d.layout(); err != nil {
+	if t.layout, err = d.layout(t.FormatVersion); err != nil {
 		return nil, err
 	}
 	t.LastColumnID = t.Schema().HighestFieldID()
@@ -107,11 +104,8 @@ func New(d Definition) (*Table, error) {
 	return t, nil
 }
 
-func (d Definition) layout() (*layout, error) {
-	if err := schema.Validate(d.Schema); err != nil {
-		return nil, err
-	}
-	if err := checkVersion2Fields(d.Schema.Fields()); err != nil {
+func (d Definition) layout(version int) (*layout, error) {
+	if err := checkSchema(d.Schema, version); err != nil {
 		return nil, err
 	}
 	spec := cmp.Or(d.Spec, &partition.Spec{})
@@ -142,30 +136,6 @@ func checkOrder(order partition.SortOrder, s *schema.Schema) error {
 		if _, ok := schema.FindID(s, f.SourceID); !ok {
 			return fmt.Errorf("the sort order uses field %d, which is not a column of the table", f.SourceID)
 		}
-	}
-	return nil
-}
-
-// checkVersion2Fields refuses what came with version 3: Java would not load the table.
-func checkVersion2Fields(fields []schema.Field) error {
-	for _, f := range fields {
-		if slices.Contains([]schema.Kind{schema.KindTimestampNs, schema.KindTimestamptzNs}, schema.KindOf(f.Type)) {
-			return fmt.Errorf("column %q: type %s needs format version 3, which is not supported; use microseconds",
-				f.Name, schema.FormatType(f.Type))
-		}
-		if f.InitialDefault != nil || f.WriteDefault != nil {
-			return fmt.Errorf("column %q: a default value needs format version 3, which is not supported", f.Name)
-		}
-		if err := checkVersion2Fields(schema.Children(f.Type)); err != nil {
-			return fmt.Errorf("in %q: %w", f.Name, err)
-		}
-	}
-	return nil
-}
-
-func checkVersion(version int) error {
-	if version < 1 || version > latestVersion {
-		return fmt.Errorf("%w %d: only versions 1 and 2 are supported", ErrVersion, version)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (d *draft) logFile(file string) error {
 }
 
 // AddSnapshot adds a snapshot, and moves no ref to it. It fails with [ErrConflict]
-// if another commit has taken its sequence number or its ID.
+// if another commit has taken its sequence number, its ID or its row IDs.
 type AddSnapshot struct {
 	Snapshot *Snapshot
 }
@@ -78,6 +78,9 @@ func (u AddSnapshot) apply(d *draft) error {
 	raw, err := marshal(s)
 	if err = cmp.Or(s.check(), err); err != nil {
 		return fmt.Errorf("add snapshot %d: %w", s.ID, err)
+	}
+	if err := cmp.Or(d.CheckUnencrypted(), d.takeRowIDs(s)); err != nil {
+		return err
 	}
 	stored := &storedSnapshot{id: s.ID, raw: raw}
 	d.snapshots = append(slices.Clip(d.snapshots), stored)

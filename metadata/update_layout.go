@@ -19,10 +19,7 @@ type AddSchema struct {
 }
 
 func (u AddSchema) apply(d *draft) error {
-	if err := schema.Validate(u.Schema); err != nil {
-		return err
-	}
-	if err := checkVersion2Fields(u.Schema.Fields()); err != nil {
+	if err := checkSchema(u.Schema, d.FormatVersion); err != nil {
 		return err
 	}
 	d.LastColumnID = max(d.LastColumnID, u.Schema.HighestFieldID())

@@ -153,7 +153,7 @@ func TestANewTableThatOtherEnginesCouldNotLoadIsRefused(t *testing.T) {
 	for cause, d := range map[string]metadata.Definition{
 		"at least one column":    {},
 		"needs format version 3": {Schema: must(schema.Parse("s struct<at timestamp_ns>"))},
-		"format version 3":       {Schema: other, FormatVersion: 3},
+		"format version 4":       {Schema: other, FormatVersion: 4},
 		"sort order":             {Schema: must(schema.Parse("a int")), SortOrder: must(partition.ParseOrder("b", other))},
 		`"b"`:                    {Schema: must(schema.Parse("a int")), Spec: must(partition.ParseSpec("b", other))},
 	} {

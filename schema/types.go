@@ -41,6 +41,7 @@ var (
 	String        Type = iceberg.StringType{}
 	UUID          Type = iceberg.UUIDType{}
 	Binary        Type = iceberg.BinaryType{}
+	Unknown       Type = iceberg.UnknownType{}
 )
 
 // Kind is a type without its parameters, for switching on.
@@ -68,6 +69,11 @@ const (
 	KindStruct
 	KindList
 	KindMap
+	// KindUnknown is that of a column that is always null, until it is given a type.
+	KindUnknown
+	// KindOpaque is that of variant, geometry and geography. A table keeps such
+	// columns, whose values cannot be read or written here.
+	KindOpaque
 )
 
 // KindOf returns the kind of t.
@@ -111,6 +117,10 @@ func KindOf(t Type) Kind {
 		return KindList
 	case *MapType:
 		return KindMap
+	case iceberg.UnknownType:
+		return KindUnknown
+	case iceberg.VariantType, iceberg.GeometryType, iceberg.GeographyType:
+		return KindOpaque
 	}
 	return KindUnsupported
 }

@@ -35,9 +35,6 @@ func TestTablesOfOtherEngines(t *testing.T) {
 		cells := strings.Split(line, "\t")
 		t.Run(cells[0], func(t *testing.T) {
 			meta, err := metadata.Parse(must(os.ReadFile(cells[0])))
-			if errors.Is(err, metadata.ErrVersion) {
-				t.Skip(err)
-			}
 			table := openTable(&overlay{}, must(meta, err))
 			checkPlannedRows(t, table, must(strconv.ParseInt(cells[1], 10, 64)))
 			if meta.FormatVersion == 2 {

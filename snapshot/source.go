@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -48,6 +49,9 @@ func (s source) spec(id int) (*partition.Spec, []schema.Type, error) {
 func (s source) list(ctx context.Context, snap *metadata.Snapshot) ([]manifest.File, error) {
 	if snap == nil {
 		return nil, nil
+	}
+	if snap.KeyID != "" {
+		return nil, fmt.Errorf("snapshot %d is encrypted: %w", snap.ID, errors.ErrUnsupported)
 	}
 	if snap.ManifestList == "" {
 		list := make([]manifest.File, len(snap.Manifests))

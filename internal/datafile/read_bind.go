@@ -157,7 +157,7 @@ func (br *binder) bindPath(in place, structs []int, w *wanted) (*binding, error)
 }
 
 func (br *binder) bind(at place, w *wanted) (*binding, error) {
-	if w.kind == schema.KindUnsupported {
+	if w.kind == schema.KindUnsupported || w.kind == schema.KindOpaque {
 		return nil, w.blame(fmt.Errorf("type %v is not supported", w.typ))
 	}
 	b := &binding{wanted: w, node: at.node, cellDef: at.cellDef, rep: at.rep}
