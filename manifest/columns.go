@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -44,6 +45,7 @@ type Chunk struct {
 	paths     string
 	pathEnds  []uint32
 	tupleSize int
+	rowIDs    []int64 // of each file's first row; nil if the manifest has none
 }
 
 // Len returns the number of files.
@@ -52,9 +54,17 @@ func (c *Chunk) Len() int { return len(c.Records) }
 // Path returns the location of a file. It shares memory with all in the chunk.
 func (c *Chunk) Path(i int) string { return c.paths[c.pathEnds[i]:c.pathEnds[i+1]] }
 
+// FirstRowID returns a file's [DataFile.FirstRowID], which must not be changed.
+func (c *Chunk) FirstRowID(i int) *int64 {
+	if c.rowIDs == nil {
+		return nil
+	}
+	return &c.rowIDs[i]
+}
+
 // Footprint estimates the bytes that the chunk occupies.
 func (c *Chunk) Footprint() int64 {
-	return int64(256 + len(c.paths) + 32*cap(c.Records) + c.tupleSize + 64*len(c.Formats))
+	return int64(256 + len(c.paths) + 32*cap(c.Records) + 8*cap(c.rowIDs) + c.tupleSize + 64*len(c.Formats))
 }
 
 // Columns decodes the live files, with the metrics of the given columns only. Each
@@ -82,11 +92,17 @@ func (r *Reader) Columns(ctx context.Context, wanted []Column, cores *semaphore.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	live := 0
+	live, ids := 0, rowIDsOf(&r.file)
 	for i := range out.Chunks {
-		live += out.Chunks[i].Len()
+		chunk := &out.Chunks[i]
+		live += chunk.Len()
+		for file, id := range chunk.rowIDs {
+			if id == Unknown {
+				chunk.rowIDs[file] = ids.take(chunk.Records[file])
+			}
+		}
 	}
-	if err := r.checkLive(live); err != nil {
+	if err := cmp.Or(r.checkLive(live), ids.err()); err != nil {
 		return nil, r.named(err)
 	}
 	return out, nil
@@ -168,6 +184,12 @@ func (c *Chunk) add(d *decoder, tuples *tupleArena) {
 	c.Records = append(c.Records, d.File.Records)
 	c.Sizes = append(c.Sizes, d.File.Size)
 	c.SequenceNumbers = append(c.SequenceNumbers, d.SequenceNumber)
+	switch {
+	case d.File.FirstRowID != nil:
+		c.rowIDs = append(c.rowIDs, *d.File.FirstRowID)
+	case d.file.FirstRowID != nil:
+		c.rowIDs = append(c.rowIDs, Unknown) // until the chunks before this one are counted
+	}
 }
 
 func sameValue(a, b schema.Value) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }

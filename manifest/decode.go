@@ -20,6 +20,7 @@ type decoder struct {
 	Entry
 	path, format []byte
 	values       []byte // backs File.Partition
+	firstRowID   int64  // backs File.FirstRowID
 
 	// whole asks for every field; slots then finds a column in File.Metrics.
 	// Otherwise File.Metrics holds just the columns in wanted, in that order.
@@ -37,7 +38,7 @@ func (d *decoder) next(c *avro.Cursor) bool {
 	d.Status, d.SnapshotID, d.SequenceNumber, d.FileSequenceNumber = Unknown, d.file.SnapshotID, Unknown, Unknown
 	d.path, d.format, d.values = nil, nil, d.values[:0]
 	f := &d.File
-	f.Content, f.Records, f.Size = Data, Unknown, Unknown
+	f.Content, f.Records, f.Size, f.FirstRowID = Data, Unknown, Unknown, nil
 	f.Partition = slices.Grow(f.Partition[:0], d.tuples.width)[:d.tuples.width]
 	clear(f.Partition)
 	f.Metrics = f.Metrics[:0]
@@ -68,6 +69,9 @@ func (d *decoder) release() Entry {
 	e.File.Path, e.File.Format, e.File.SpecID = string(d.path), string(d.format), d.file.SpecID
 	if len(e.File.Metrics) == 0 {
 		e.File.Metrics = nil
+	}
+	if e.File.FirstRowID != nil {
+		e.File.FirstRowID = new(d.firstRowID)
 	}
 	d.File, d.values = DataFile{Metrics: make([]schema.Metrics, 0, len(e.File.Metrics))}, nil
 	clear(d.slots)
@@ -104,6 +108,11 @@ func (d *decoder) record(c *avro.Cursor, record *avro.Type) {
 			d.File.Records = c.Long()
 		case idSize:
 			d.File.Size = c.Long()
+		case idFirstRowID:
+			// A snapshot without row IDs has none, whatever its manifests say.
+			if d.firstRowID = c.Long(); d.file.FirstRowID != nil {
+				d.File.FirstRowID = &d.firstRowID
+			}
 		case idColumnSizes, idValueCounts, idNullCounts, idNaNCounts, idLowerBounds, idUpperBounds:
 			d.metrics(c, field.ID, t.Items)
 		default:
@@ -127,6 +136,10 @@ func (d *decoder) detail(c *avro.Cursor, id int, t *avro.Type) {
 		f.SortOrderID = int(c.Long())
 	case id == idReferencedDataFile:
 		f.ReferencedDataFile = string(c.Bytes())
+	case id == idContentOffset:
+		f.ContentOffset = c.Long()
+	case id == idContentSize:
+		f.ContentSize = c.Long()
 	default:
 		c.Skip(t)
 	}

@@ -1,5 +1,5 @@
 // Package manifest reads and writes Iceberg's manifests and manifest lists. It
-// reads format versions 1 and 2, writes version 2, and does no I/O.
+// reads format versions 1 to 3, writes versions 2 and 3, and does no I/O.
 //
 // A snapshot names one manifest list. [ReadList] turns that into a [File] for
 // each manifest, and [Open] starts reading a manifest in one of two forms:
@@ -9,7 +9,8 @@
 //   - [Reader.Entries] is for rewriting. It yields every field of every [Entry].
 //
 // Both follow the file's own Avro schema by field ID, fill in inherited sequence
-// numbers and snapshot IDs, and give partition values in the table's current types.
+// numbers, snapshot IDs and first row IDs, and give partition values in the table's
+// current types.
 //
 // A [Layout] holds the header that the manifests of one schema and partition spec
 // share. Its [Writer] encodes entries and returns the File to pass to [WriteList].

@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
@@ -18,8 +20,14 @@ const (
 	EqualityDeletes
 )
 
-// Parquet is the Format of a Parquet file.
-const Parquet = "PARQUET"
+// The formats of a file. A Puffin file holds deletion vectors.
+const (
+	Parquet = "PARQUET"
+	Puffin  = "PUFFIN"
+)
+
+// DeletedPathID is the field ID of file_path in a position delete file.
+const DeletedPathID = 2147483546
 
 // DataFile describes a file of rows or of deletes.
 type DataFile struct {
@@ -37,6 +45,34 @@ type DataFile struct {
 	KeyMetadata        []byte  // of an encrypted file
 	EqualityIDs        []int   // the key columns of equality deletes
 	ReferencedDataFile string  // the one file that position deletes apply to, if known
+
+	// ContentOffset and ContentSize place a deletion vector in its file, which
+	// others may share. They are 0 for anything else.
+	ContentOffset, ContentSize int64
+	// FirstRowID is the _row_id that a data file's first row inherits. It is nil
+	// until a commit in format version 3 assigns it.
+	FirstRowID *int64
+}
+
+// IsVector reports whether f is a deletion vector.
+func (f *DataFile) IsVector() bool {
+	return f.Content == PositionDeletes && strings.EqualFold(f.Format, Puffin)
+}
+
+// Target returns the only data file from which f deletes rows, or "" if f may
+// delete from several, or is no position delete file or vector.
+func (f *DataFile) Target() string {
+	if f.Content != PositionDeletes {
+		return ""
+	}
+	if f.ReferencedDataFile == "" {
+		for i := range f.Metrics {
+			if m := &f.Metrics[i]; m.FieldID == DeletedPathID && bytes.Equal(m.Lower, m.Upper) {
+				return string(m.Lower)
+			}
+		}
+	}
+	return f.ReferencedDataFile
 }
 
 // Status says what the snapshot that wrote a manifest did to one of its files.
@@ -78,6 +114,8 @@ func (e *Entry) check(named, deletes bool) error {
 		return fmt.Errorf("its content %d does not belong in this manifest", f.Content)
 	case e.SequenceNumber < Unknown || e.SequenceNumber == Unknown && e.Status == Existing:
 		return errors.New("it has no sequence number")
+	case f.ContentOffset < 0 || f.ContentSize < 0 || f.FirstRowID != nil && *f.FirstRowID < 0:
+		return errors.New("its content offset, content size or first row ID is negative")
 	}
 	return nil
 }

@@ -35,7 +35,10 @@ const (
 	idEqualityIDs        = 135
 	idNaNCounts          = 137
 	idSortOrder          = 140
+	idFirstRowID         = 142
 	idReferencedDataFile = 143
+	idContentOffset      = 144
+	idContentSize        = 145
 )
 
 // The field IDs of a manifest list's entry and its partition summaries.
@@ -59,6 +62,7 @@ const (
 	idManifestContent  = 517
 	idContainsNaN      = 518
 	idManifestKey      = 519
+	idManifestRowID    = 520
 )
 
 // shape is a file's Avro schema, checked so that a decoder can trust the type
@@ -108,6 +112,7 @@ func (s *shape) check(record *avro.Type) error {
 		ok := true
 		switch field.ID {
 		case idStatus, idSnapshot, idSequenceNumber, idFileSequenceNumber, idRecords, idSize, idContent, idSortOrder,
+			idFirstRowID, idContentOffset, idContentSize, idManifestRowID,
 			idManifestLength, idSpec, idAddedSnapshot, idManifestSequence, idMinSequence, idManifestContent,
 			idAddedFiles, idExistingFiles, idDeletedFiles, idAddedRows, idExistingRows, idDeletedRows:
 			ok = isNumber(t)

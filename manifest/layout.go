@@ -19,12 +19,13 @@ type Layout struct {
 	spec    *partition.Spec
 	types   []valueType
 	deletes bool
+	version int
 }
 
-// NewLayout prepares to write manifests of data files, or of delete files.
-// types are those of the spec's fields.
-func NewLayout(s *schema.Schema, spec *partition.Spec, types []schema.Type, deletes bool) (*Layout, error) {
-	l := &Layout{spec: spec, deletes: deletes}
+// NewLayout prepares to write manifests of data files, or of delete files, in
+// format version 2 or 3. types are those of the spec's fields.
+func NewLayout(version int, s *schema.Schema, spec *partition.Spec, types []schema.Type, deletes bool) (*Layout, error) {
+	l := &Layout{spec: spec, deletes: deletes, version: version}
 	fields := make([]partition.Field, len(types))
 	avroFields := make([]string, len(types))
 	taken := map[string]bool{}
@@ -51,12 +52,12 @@ func NewLayout(s *schema.Schema, spec *partition.Spec, types []schema.Type, dele
 	if deletes {
 		content = "deletes"
 	}
-	l.header = avro.NewHeader(entrySchema(avroFields),
+	l.header = avro.NewHeader(entrySchema(version, avroFields),
 		"schema", string(schemaJSON),
 		"schema-id", strconv.Itoa(s.ID),
 		"partition-spec", string(specJSON),
 		"partition-spec-id", strconv.Itoa(spec.ID()),
-		"format-version", "2",
+		"format-version", strconv.Itoa(version),
 		"content", content,
 	)
 	return l, nil
@@ -96,36 +97,49 @@ func avroType(t schema.Type, fieldID int) string {
 }
 
 // entrySchema lists the fields in the order in which Writer.Add encodes them.
-func entrySchema(partitionFields []string) string {
+func entrySchema(version int, partitionFields []string) string {
+	file := []string{
+		required("content", idContent, `"int"`),
+		required("file_path", idPath, `"string"`),
+		required("file_format", idFormat, `"string"`),
+		required("partition", idPartition, record("r102", partitionFields...)),
+		required("record_count", idRecords, `"long"`),
+		required("file_size_in_bytes", idSize, `"long"`),
+		optional("column_sizes", idColumnSizes, intMap(117, `"long"`)),
+		optional("value_counts", idValueCounts, intMap(119, `"long"`)),
+		optional("null_value_counts", idNullCounts, intMap(121, `"long"`)),
+		optional("nan_value_counts", idNaNCounts, intMap(138, `"long"`)),
+		optional("lower_bounds", idLowerBounds, intMap(126, `"bytes"`)),
+		optional("upper_bounds", idUpperBounds, intMap(129, `"bytes"`)),
+		optional("key_metadata", idKeyMetadata, `"bytes"`),
+		optional("split_offsets", idSplitOffsets, `{"type":"array","items":"long","element-id":133}`),
+		optional("equality_ids", idEqualityIDs, `{"type":"array","items":"int","element-id":136}`),
+		optional("sort_order_id", idSortOrder, `"int"`),
+		optional("referenced_data_file", idReferencedDataFile, `"string"`),
+	}
+	if version >= 3 {
+		file = append(file,
+			optional("first_row_id", idFirstRowID, `"long"`),
+			optional("content_offset", idContentOffset, `"long"`),
+			optional("content_size_in_bytes", idContentSize, `"long"`),
+		)
+	}
 	return record("manifest_entry",
 		required("status", idStatus, `"int"`),
 		optional("snapshot_id", idSnapshot, `"long"`),
 		optional("sequence_number", idSequenceNumber, `"long"`),
 		optional("file_sequence_number", idFileSequenceNumber, `"long"`),
-		required("data_file", idDataFile, record("r2",
-			required("content", idContent, `"int"`),
-			required("file_path", idPath, `"string"`),
-			required("file_format", idFormat, `"string"`),
-			required("partition", idPartition, record("r102", partitionFields...)),
-			required("record_count", idRecords, `"long"`),
-			required("file_size_in_bytes", idSize, `"long"`),
-			optional("column_sizes", idColumnSizes, intMap(117, `"long"`)),
-			optional("value_counts", idValueCounts, intMap(119, `"long"`)),
-			optional("null_value_counts", idNullCounts, intMap(121, `"long"`)),
-			optional("nan_value_counts", idNaNCounts, intMap(138, `"long"`)),
-			optional("lower_bounds", idLowerBounds, intMap(126, `"bytes"`)),
-			optional("upper_bounds", idUpperBounds, intMap(129, `"bytes"`)),
-			optional("key_metadata", idKeyMetadata, `"bytes"`),
-			optional("split_offsets", idSplitOffsets, `{"type":"array","items":"long","element-id":133}`),
-			optional("equality_ids", idEqualityIDs, `{"type":"array","items":"int","element-id":136}`),
-			optional("sort_order_id", idSortOrder, `"int"`),
-			optional("referenced_data_file", idReferencedDataFile, `"string"`),
-		)),
+		required("data_file", idDataFile, record("r2", file...)),
 	)
 }
 
-// listSchema lists the fields in the order in which appendFile encodes them.
-const listSchema = `{"type":"record","name":"manifest_file","fields":[` +
+// The schemas of a list have the fields in the order in which appendFile encodes them.
+const (
+	listSchemaV2 = listFields + `]}`
+	listSchemaV3 = listFields + `,{"name":"first_row_id","type":["null","long"],"default":null,"field-id":520}]}`
+)
+
+const listFields = `{"type":"record","name":"manifest_file","fields":[` +
 	`{"name":"manifest_path","type":"string","field-id":500},` +
 	`{"name":"manifest_length","type":"long","field-id":501},` +
 	`{"name":"partition_spec_id","type":"int","field-id":502},` +
@@ -145,7 +159,7 @@ const listSchema = `{"type":"record","name":"manifest_file","fields":[` +
 	`{"name":"lower_bound","type":["null","bytes"],"default":null,"field-id":510},` +
 	`{"name":"upper_bound","type":["null","bytes"],"default":null,"field-id":511}` +
 	`]},"element-id":508}],"default":null,"field-id":507},` +
-	`{"name":"key_metadata","type":["null","bytes"],"default":null,"field-id":519}]}`
+	`{"name":"key_metadata","type":["null","bytes"],"default":null,"field-id":519}`
 
 // The names given to these are Avro identifiers, which need no escaping.
 

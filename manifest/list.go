@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/lakekit/lakekit/internal/avro"
+	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -32,6 +33,10 @@ type File struct {
 	Added, Existing, Deleted Count
 	Partitions               []Summary // one for each field of the spec, or none
 	KeyMetadata              []byte    // of an encrypted manifest
+
+	// FirstRowID starts the IDs that its data files inherit. It is nil in a
+	// snapshot from before format version 3.
+	FirstRowID *int64
 }
 
 // Count is the size of a manifest's entries of one status. In a version 1 list,
@@ -64,6 +69,20 @@ func (f *File) LiveFiles() int64 {
 		return Unknown
 	}
 	return f.Added.Files + f.Existing.Files
+}
+
+// MayHold reports whether the summaries leave room for a file in the given
+// partition, whose fields have the given types.
+func (f *File) MayHold(tuple partition.Tuple, types []schema.Type) bool {
+	if len(f.Partitions) != len(types) || len(tuple) != len(types) {
+		return true
+	}
+	for i, v := range tuple {
+		if !f.Partitions[i].mayHold(schema.KindOf(types[i]), v) {
+			return false
+		}
+	}
+	return true
 }
 
 // ReadList decodes the manifest list that is stored at location.
@@ -117,6 +136,8 @@ func (d *listDecoder) file(c *avro.Cursor, record *avro.Type) {
 			}
 		case idSummaries:
 			f.Partitions = d.partitions(c, t)
+		case idManifestRowID:
+			f.FirstRowID = new(c.Long())
 		case idManifestKey:
 			f.KeyMetadata = slices.Clone(c.Bytes())
 		default:
@@ -132,6 +153,11 @@ func (d *listDecoder) file(c *avro.Cursor, record *avro.Type) {
 	}
 	if max(f.Added.Files, f.Existing.Files, f.Deleted.Files) >= 1<<31 {
 		c.Fail(errors.New("a manifest's count of files is out of range"))
+	}
+	if f.Deletes {
+		f.FirstRowID = nil
+	} else if f.FirstRowID != nil && *f.FirstRowID < 0 {
+		c.Fail(errors.New("a manifest's first row ID is negative"))
 	}
 	d.files = append(d.files, f)
 }
@@ -207,9 +233,10 @@ type ListHeader struct {
 	SnapshotID     int64
 	ParentID       *int64
 	SequenceNumber int64
+	FirstRowID     *int64 // set in format version 3, and nil in version 2
 }
 
-// WriteList encodes a version 2 manifest list. Every file must be Counted.
+// WriteList encodes a manifest list. Every file must be Counted.
 func WriteList(h ListHeader, files []File, codec Codec) ([]byte, error) {
 	if len(files) > maxManifests {
 		return nil, fmt.Errorf("a manifest list of %d manifests is past the limit of %d", len(files), maxManifests)
@@ -218,12 +245,16 @@ func WriteList(h ListHeader, files []File, codec Codec) ([]byte, error) {
 	if h.ParentID != nil {
 		parent = strconv.FormatInt(*h.ParentID, 10)
 	}
-	b := avro.NewBuilder(avro.NewHeader(listSchema,
+	text, header := listSchemaV2, []string{
 		"snapshot-id", strconv.FormatInt(h.SnapshotID, 10),
 		"parent-snapshot-id", parent,
 		"sequence-number", strconv.FormatInt(h.SequenceNumber, 10),
 		"format-version", "2",
-	), codec)
+	}
+	if h.FirstRowID != nil {
+		text, header = listSchemaV3, append(header[:len(header)-1], "3", "first-row-id", strconv.FormatInt(*h.FirstRowID, 10))
+	}
+	b := avro.NewBuilder(avro.NewHeader(text, header...), codec)
 	// Nothing records a list's length. As one block, it cannot lose its end unnoticed.
 	b.Block = slices.Grow(b.Block, 192*len(files))
 	for i := range files {
@@ -231,6 +262,9 @@ func WriteList(h ListHeader, files []File, codec Codec) ([]byte, error) {
 			return nil, fmt.Errorf("manifest %s: its counts are not known", files[i].Path)
 		}
 		b.Block = appendFile(b.Block, &files[i])
+		if h.FirstRowID != nil {
+			b.Block = appendRowID(b.Block, files[i].FirstRowID)
+		}
 		b.EndRecord()
 	}
 	return b.Finish()

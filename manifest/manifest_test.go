@@ -27,13 +27,14 @@ func must[T any](v T, err error) T {
 
 // testTable is a schema and its only spec.
 type testTable struct {
-	schema *schema.Schema
-	spec   *partition.Spec
+	schema  *schema.Schema
+	spec    *partition.Spec
+	version int
 }
 
 func newTable(ddl, spec string) testTable {
 	s := must(schema.Parse(ddl))
-	return testTable{s, must(partition.ParseSpec(spec, s))}
+	return testTable{s, must(partition.ParseSpec(spec, s)), 2}
 }
 
 func (t testTable) types() (types []schema.Type) {
@@ -49,7 +50,7 @@ func (t testTable) specs(int) (*partition.Spec, []schema.Type, error) { return t
 // write returns a manifest of snapshot 77, which has sequence number 9.
 func (t testTable) write(entries ...Entry) (File, []byte) {
 	deletes := len(entries) > 0 && entries[0].File.Content != Data
-	w := must(NewLayout(t.schema, t.spec, t.types(), deletes)).NewWriter(77, 9, 8<<20, avro.Deflate)
+	w := must(NewLayout(t.version, t.schema, t.spec, t.types(), deletes)).NewWriter(77, 9, 8<<20, avro.Deflate)
 	for i := range entries {
 		must(0, w.Add(&entries[i]))
 	}
@@ -301,7 +302,7 @@ func TestSpanCoversEveryFile(t *testing.T) {
 
 func TestWriterRefusesWhatCouldNotBeRead(t *testing.T) {
 	table := newTable("d decimal(2,0)", "d")
-	layout := must(NewLayout(table.schema, table.spec, table.types(), false))
+	layout := must(NewLayout(2, table.schema, table.spec, table.types(), false))
 	for want, change := range map[string]func(*Entry){
 		"do not fit a manifest": func(e *Entry) { e.File.Partition = nil },
 		`partition field "d"`:   func(e *Entry) { e.File.Partition[0] = schema.Value{1, 0} },
@@ -390,7 +391,7 @@ func FuzzList(f *testing.F) {
 
 func BenchmarkSmallManifestAndList(b *testing.B) {
 	table := newTable("id long", "id")
-	layout := must(NewLayout(table.schema, table.spec, table.types(), false))
+	layout := must(NewLayout(2, table.schema, table.spec, table.types(), false))
 	e := added(0, long(1))
 	files := make([]File, 15)
 	for b.Loop() {

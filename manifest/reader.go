@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -77,7 +78,7 @@ func (r *Reader) Entries() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		d := decoder{Reader: r, whole: true, slots: map[int]int{}}
 		stopped := errors.New("stopped")
-		live := 0
+		live, ids := 0, rowIDsOf(&r.file)
 		for _, block := range r.container.Blocks {
 			// Entries alias their block, so each block gets a buffer of its own.
 			_, err := r.container.Read(block, nil, func(c *avro.Cursor) {
@@ -86,6 +87,9 @@ func (r *Reader) Entries() iter.Seq2[Entry, error] {
 				}
 				if d.Status != Deleted {
 					live++
+					if r.file.FirstRowID != nil && d.File.FirstRowID == nil {
+						d.firstRowID, d.File.FirstRowID = ids.take(d.File.Records), &d.firstRowID
+					}
 				}
 				if !yield(d.release(), nil) {
 					c.Fail(stopped)
@@ -98,7 +102,7 @@ func (r *Reader) Entries() iter.Seq2[Entry, error] {
 				return
 			}
 		}
-		if err := r.checkLive(live); err != nil {
+		if err := cmp.Or(r.checkLive(live), ids.err()); err != nil {
 			yield(Entry{}, r.named(err))
 		}
 	}

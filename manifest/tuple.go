@@ -185,6 +185,19 @@ func (s *Summary) cover(kind schema.Kind, v schema.Value) {
 	}
 }
 
+func (s *Summary) mayHold(kind schema.Kind, v schema.Value) bool {
+	usable := func(bound schema.Value) bool { return bound != nil && kind.Decodes(bound) && !bound.IsNaN(kind) }
+	switch {
+	case v == nil:
+		return !s.NoNulls
+	case kind == schema.KindUUID || !kind.Decodes(v): // writers disagree on the order of UUIDs
+		return true
+	case v.IsNaN(kind):
+		return !s.NoNaNs
+	}
+	return (!usable(s.Lower) || schema.Compare(kind, s.Lower, v) <= 0) && (!usable(s.Upper) || schema.Compare(kind, v, s.Upper) <= 0)
+}
+
 // below is the order of bounds, in which -0 comes before 0.
 func below(kind schema.Kind, a, b schema.Value) bool {
 	order := schema.Compare(kind, a, b)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -34,7 +35,7 @@ func ParseCodec(name string) (Codec, error) {
 	return "", fmt.Errorf("table property %s is %q: use gzip, zstd, snappy or uncompressed", CodecProperty, name)
 }
 
-// Writer encodes one version 2 manifest in memory. After an error, drop it.
+// Writer encodes one manifest in memory. After an error, drop it.
 type Writer struct {
 	layout  *Layout
 	builder *avro.Builder
@@ -92,6 +93,11 @@ func (w *Writer) Add(e *Entry) error {
 	if dst = avro.AppendPresent(dst, f.ReferencedDataFile != ""); f.ReferencedDataFile != "" {
 		dst = avro.AppendBytes(dst, f.ReferencedDataFile)
 	}
+	if w.layout.version >= 3 {
+		dst = appendRowID(dst, f.FirstRowID)
+		dst = appendOptionalLong(dst, f.ContentOffset, f.ContentSize > 0)
+		dst = appendOptionalLong(dst, f.ContentSize, f.ContentSize > 0)
+	}
 	w.builder.Block = dst
 	w.builder.EndRecord()
 
@@ -113,6 +119,10 @@ func (w *Writer) check(e *Entry) error {
 		return fmt.Errorf("its %d partition values of spec %d do not fit a manifest of spec %d", len(f.Partition), f.SpecID, w.file.SpecID)
 	case len(f.Metrics) > maxItems || len(f.SplitOffsets) > maxItems || len(f.EqualityIDs) > maxItems:
 		return errItems
+	case f.IsVector() && w.layout.version < 3:
+		return errors.New("a deletion vector needs format version 3")
+	case f.IsVector() && (f.ContentSize == 0 || f.ReferencedDataFile == ""):
+		return errors.New("the deletion vector lacks its size or its data file")
 	}
 	return e.check(len(e.File.Path) > 0 && len(e.File.Format) > 0, w.file.Deletes)
 }
