@@ -12,6 +12,14 @@
 // holds 10 to 99, and so on. A file is thus rewritten once per tier, and a commit
 // makes at most one merge, of at most one manifest's target size.
 //
+// To remove a file, Next writes again the manifest that holds it, and no other. It
+// finds that one by partition summaries, and then by the paths that planning has
+// cached. The file stays there marked as deleted, which is how [ChangeOf] and other
+// engines learn what a snapshot removed.
+//
+// In format version 3, Next gives each new data manifest a range of row IDs. Its
+// files inherit theirs from that, and take them along when they are copied.
+//
 // Manifests and lists never change, so both functions share what they decode and
 // write through the cache in [storage.Files].
 package snapshot

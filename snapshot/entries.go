@@ -22,7 +22,7 @@ func Manifests(ctx context.Context, files storage.Files, meta *metadata.Table, s
 // holds one manifest at a time, and ends at the first error.
 func LiveEntries(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) iter.Seq2[manifest.Entry, error] {
 	return func(yield func(manifest.Entry, error) bool) {
-		p := &planner{source: source{files, meta}, where: where, fieldIDs: where.FieldIDs(), pruners: map[int]*pruner{}}
+		p := newPlanner(source{files, meta}, where)
 		if err := p.eachLiveEntry(ctx, snap, func(e manifest.Entry) bool { return yield(e, nil) }); err != nil {
 			yield(manifest.Entry{}, err)
 		}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lakekit/lakekit/manifest"
@@ -15,24 +16,25 @@ const (
 	maxMergeInputs = 100
 )
 
-// tier holds the manifests of one content whose counts of files have as many digits.
+// tier holds the manifests of one spec and content whose counts of files have as many digits.
 type tier struct {
+	specID  int
 	deletes bool
 	digits  int
 }
 
 func tierOf(m *manifest.File) tier {
-	t := tier{deletes: m.Deletes}
+	t := tier{specID: m.SpecID, deletes: m.Deletes}
 	for n := m.LiveFiles(); n > 0; n /= fanIn {
 		t.digits++
 	}
 	return t
 }
 
-// mayMerge reports whether a manifest is worth merging. Those of earlier specs are
-// not: no more of them arrive, and their source columns may be gone.
+// mayMerge reports whether a manifest is worth merging. Data manifests of earlier
+// specs are not, since no more of them arrive. Deletes follow their data file's spec.
 func (b *builder) mayMerge(m *manifest.File) bool {
-	return b.mergeEnabled && m.Length <= b.targetSize/fanIn && m.SpecID == b.meta.Spec().ID() && m.KeyMetadata == nil
+	return b.mergeEnabled && m.Length <= b.targetSize/fanIn && (m.Deletes || m.SpecID == b.meta.Spec().ID()) && m.KeyMetadata == nil
 }
 
 // fullTier returns the oldest manifests of the first tier to have enough for a
@@ -42,7 +44,8 @@ func (b *builder) fullTier(list []manifest.File) []*manifest.File {
 	var full []*manifest.File
 	for i := range slices.Backward(list) {
 		m := &list[i]
-		if !b.mayMerge(m) {
+		// The snapshot's own manifests record what it removes, which a merge would drop.
+		if !b.mayMerge(m) || m.SnapshotID == b.snap.ID {
 			continue
 		}
 		if keep, _ := storage.Peek[bool](b.files.Cache, m.Path+keepSuffix); keep {
@@ -63,7 +66,7 @@ func (b *builder) fullTier(list []manifest.File) []*manifest.File {
 }
 
 // merge returns list with the manifests of one full tier, if there is one, merged.
-// A merge removes more manifests than a commit adds, so one is enough.
+// A merge removes more manifests than a commit usually adds, so one is enough.
 func (b *builder) merge(ctx context.Context, list []manifest.File) ([]manifest.File, error) {
 	if len(list) < fanIn || int64(len(list)) < b.minCountToMerge {
 		return list, nil
@@ -80,20 +83,24 @@ func (b *builder) merge(ctx context.Context, list []manifest.File) ([]manifest.F
 		return nil, err
 	}
 	out, err := b.newRoller(inputs[0].SpecID, inputs[0].Deletes)
-	if err != nil {
+	writable := !errors.Is(err, errors.ErrUnsupported) // an earlier spec's source column may be gone
+	if err != nil && writable {
 		return nil, err
 	}
 	var merged []*manifest.File
 	for i, r := range readers {
-		if !r.Lossless() {
+		if !writable || !r.Lossless() {
 			b.files.Cache.Put(inputs[i].Path+keepSuffix, true, 1)
 			continue
 		}
-		if err := out.addLive(ctx, r); err != nil {
+		if err := out.addLive(ctx, r, nil); err != nil {
 			return nil, err
 		}
 		merged = append(merged, inputs[i])
 		b.files.Cache.Remove(inputs[i].Path + contentSuffix)
+	}
+	if len(merged) == 0 {
+		return list, nil
 	}
 	if err := out.finish(); err != nil {
 		return nil, err
@@ -109,18 +116,4 @@ func (b *builder) merge(ctx context.Context, list []manifest.File) ([]manifest.F
 		}
 	}
 	return result, nil
-}
-
-// addLive copies a manifest's live files. They keep their snapshot and sequence numbers.
-func (r *roller) addLive(ctx context.Context, from *manifest.Reader) error {
-	for e, err := range from.Entries() {
-		if err == nil && e.Status != manifest.Deleted {
-			e.Status = manifest.Existing
-			err = r.add(&e)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
 }

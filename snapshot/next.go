@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,7 +19,10 @@ import (
 
 // Change is what one commit does to a table's files.
 type Change struct {
-	Added []manifest.DataFile
+	// Added and Removed hold data files and delete files alike. Of a removed file,
+	// Next needs only Content, Path, SpecID, Partition and ContentOffset. An added
+	// file that has a FirstRowID keeps it.
+	Added, Removed []manifest.DataFile
 	// Summary goes into the snapshot's summary, apart from keys that Next sets itself.
 	Summary map[string]string
 }
@@ -42,6 +46,10 @@ func CheckWritable(meta *metadata.Table) error {
 // Next builds the snapshot id, which applies c to parent; parent is nil for the
 // first snapshot of a branch. Its files are durable once batch.Wait returns. Call
 // Next again, with a new batch, for each attempt to commit.
+//
+// The delete files and vectors that are for a removed data file alone go with it.
+// The error wraps [metadata.ErrConflict] if a removed file is not live in parent, or
+// a data file would be left with two vectors.
 func Next(ctx context.Context, files storage.Files, batch *storage.Batch, meta *metadata.Table, parent *metadata.Snapshot, id int64, c Change) (*metadata.Snapshot, error) {
 	settings, err := readSettings(meta)
 	if err != nil {
@@ -49,29 +57,26 @@ func Next(ctx context.Context, files storage.Files, batch *storage.Batch, meta *
 	}
 	snap := &metadata.Snapshot{
 		ID: id, SequenceNumber: meta.NextSequenceNumber(), TimestampMs: meta.NextTimestampMs(time.Now()),
-		SchemaID: new(meta.Schema().ID), Summary: summarize(parent, c),
+		SchemaID: new(meta.Schema().ID),
 	}
 	if parent != nil {
 		snap.ParentID, snap.TimestampMs = new(parent.ID), max(snap.TimestampMs, parent.TimestampMs)
 	}
-	b := &builder{source: source{files, meta}, settings: settings, batch: batch, snap: snap, attempt: uuid.NewString()}
-
-	inherited, err := b.list(ctx, parent)
+	if meta.FormatVersion >= 3 {
+		snap.FirstRowID, snap.AddedRows = new(meta.NextRowID), new(int64(0))
+	}
+	b := &builder{
+		source: source{files, meta}, settings: settings, tally: tally{partitions: places{}},
+		batch: batch, snap: snap, attempt: uuid.NewString(),
+	}
+	list, err := b.writeManifests(ctx, parent, c)
 	if err != nil {
 		return nil, err
 	}
-	added, err := b.writeAdded(c.Added)
-	if err != nil {
+	if err := b.writeList(list); err != nil {
 		return nil, err
 	}
-	// A manifest without live files only records what an earlier snapshot removed.
-	kept := slices.DeleteFunc(slices.Clone(inherited), func(m manifest.File) bool { return m.LiveFiles() == 0 })
-	if kept, err = b.merge(ctx, kept); err != nil {
-		return nil, err
-	}
-	if err := b.writeList(slices.Concat(added, kept)); err != nil {
-		return nil, err
-	}
+	snap.Summary = b.summary(parent, c.Summary)
 	if parent != nil {
 		files.Cache.Remove(parent.ManifestList + listSuffix) // a long-lived writer would fill the cache with these
 	}
@@ -87,7 +92,7 @@ type settings struct {
 }
 
 func readSettings(meta *metadata.Table) (s settings, err error) {
-	if meta.FormatVersion != 2 {
+	if meta.FormatVersion < 2 {
 		return s, fmt.Errorf("the table has format version %d, and only version 2 can be written; upgrade it first: %w",
 			meta.FormatVersion, errors.ErrUnsupported)
 	}
@@ -107,10 +112,36 @@ func readSettings(meta *metadata.Table) (s settings, err error) {
 type builder struct {
 	source
 	settings
+	tally
 	batch     *storage.Batch
 	snap      *metadata.Snapshot
-	attempt   string // makes the names of its files unique
-	manifests int    // written so far
+	attempt   string       // makes the names of its files unique
+	manifests atomic.Int64 // written so far
+}
+
+// writeManifests returns the snapshot's manifests, newest first.
+func (b *builder) writeManifests(ctx context.Context, parent *metadata.Snapshot, c Change) ([]manifest.File, error) {
+	inherited, err := b.list(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	// A manifest without live files only records what an earlier snapshot removed.
+	kept := slices.DeleteFunc(slices.Clone(inherited), func(m manifest.File) bool { return m.LiveFiles() == 0 })
+	if err := b.assignRowIDs(kept); err != nil {
+		return nil, err
+	}
+	added, err := b.writeAdded(c.Added)
+	if err != nil {
+		return nil, err
+	}
+	if kept, err = b.remove(ctx, kept, c); err != nil {
+		return nil, err
+	}
+	if kept, err = b.merge(ctx, kept); err != nil {
+		return nil, err
+	}
+	list := slices.Concat(added, kept)
+	return list, b.assignRowIDs(list)
 }
 
 // writeAdded returns the manifests of the added files, newest first.
@@ -118,9 +149,14 @@ func (b *builder) writeAdded(files []manifest.DataFile) ([]manifest.File, error)
 	var rollers []*roller
 	for i := range files {
 		file := &files[i]
-		at := slices.IndexFunc(rollers, func(r *roller) bool { return r.specID == file.SpecID })
+		if file.Content == manifest.PositionDeletes && !file.IsVector() && b.meta.FormatVersion >= 3 {
+			return nil, fmt.Errorf("file %s: format version 3 takes deletion vectors, and no new position delete files: %w", file.Path, errors.ErrUnsupported)
+		}
+		b.tally.add(file)
+		deletes := file.Content != manifest.Data
+		at := slices.IndexFunc(rollers, func(r *roller) bool { return r.specID == file.SpecID && r.deletes == deletes })
 		if at < 0 {
-			r, err := b.newRoller(file.SpecID, false)
+			r, err := b.newRoller(file.SpecID, deletes)
 			if err != nil {
 				return nil, fmt.Errorf("file %s: %w", file.Path, err)
 			}
@@ -145,7 +181,8 @@ func (b *builder) writeAdded(files []manifest.DataFile) ([]manifest.File, error)
 
 func (b *builder) writeList(list []manifest.File) error {
 	snap := b.snap
-	data, err := manifest.WriteList(manifest.ListHeader{SnapshotID: snap.ID, ParentID: snap.ParentID, SequenceNumber: snap.SequenceNumber}, list, b.codec)
+	header := manifest.ListHeader{SnapshotID: snap.ID, ParentID: snap.ParentID, SequenceNumber: snap.SequenceNumber, FirstRowID: snap.FirstRowID}
+	data, err := manifest.WriteList(header, list, b.codec)
 	if err != nil {
 		return err
 	}

@@ -24,12 +24,7 @@ import (
 // A snapshot with delete files, and a matching file that is not Parquet, are
 // refused with an error that wraps [errors.ErrUnsupported].
 func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) (*Plan, error) {
-	p := &planner{source: source{files, meta}, where: where, fieldIDs: where.FieldIDs(), pruners: map[int]*pruner{}}
-	p.cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
-	// A table that overflowed the cache would evict each manifest just before the
-	// next plan wants it, and everything else as well.
-	p.cacheRoom.Store(files.Cache.Size() / 2)
-
+	p := newPlanner(source{files, meta}, where)
 	list, err := p.list(ctx, snap)
 	if err != nil {
 		return nil, err
@@ -86,6 +81,15 @@ type planner struct {
 	cores     *semaphore.Weighted
 }
 
+func newPlanner(s source, where *filter.Bound) *planner {
+	p := &planner{source: s, where: where, fieldIDs: where.FieldIDs(), pruners: map[int]*pruner{}}
+	p.cores = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
+	// A table that overflowed the cache would evict each manifest just before the
+	// next plan wants it, and everything else as well.
+	p.cacheRoom.Store(s.files.Cache.Size() / 2)
+	return p
+}
+
 // pruneManifests returns the manifests that their partition summaries do not rule out.
 func (p *planner) pruneManifests(manifests []*manifest.File, plan *Plan) ([]*manifest.File, error) {
 	var kept []*manifest.File
@@ -135,6 +139,9 @@ func (p *planner) columns(ctx context.Context, m *manifest.File, pruner *pruner)
 	cache := p.files.Cache
 	// Decoding depends on more than the bytes: on what is inherited, and on the current types.
 	filesKey := fmt.Sprintf("%s\x00files %d %d", m.Path, m.SequenceNumber, pruner.kinds)
+	if m.FirstRowID != nil {
+		filesKey = fmt.Sprint(filesKey, *m.FirstRowID)
+	}
 	rangesKey := func(i int) string { return fmt.Sprint(m.Path, "\x00ranges ", p.fieldIDs[i]) }
 
 	columns := &manifest.Columns{Ranges: make([][]manifest.Ranges, len(p.fieldIDs))}

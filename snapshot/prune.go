@@ -126,7 +126,7 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) erro
 		}
 		plan.Tasks = append(plan.Tasks, Task{
 			Path: path, Size: chunk.Sizes[i], Records: chunk.Records[i], SequenceNumber: chunk.SequenceNumbers[i],
-			SpecID: p.specID, Partition: chunk.Tuples[tuple],
+			SpecID: p.specID, Partition: chunk.Tuples[tuple], FirstRowID: chunk.FirstRowID(i),
 			AllMatch: verdict == filter.All || mustMatch[tuple] == filter.All,
 		})
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 type roller struct {
 	*builder
 	specID  int
+	deletes bool
 	layout  *manifest.Layout
 	current *manifest.Writer
 	written []manifest.File // newest first
@@ -34,15 +36,15 @@ func (b *builder) newRoller(specID int, deletes bool) (*roller, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := b.meta.Schema()
-	cached, err := storage.Cached(b.files.Cache, fmt.Sprintf("\x00layout %p %p %t", s, spec, deletes), func() (cachedLayout, int64, error) {
-		layout, err := manifest.NewLayout(s, spec, types, deletes)
+	s, version := b.meta.Schema(), b.meta.FormatVersion
+	cached, err := storage.Cached(b.files.Cache, fmt.Sprintf("\x00layout %p %p %t %d", s, spec, deletes, version), func() (cachedLayout, int64, error) {
+		layout, err := manifest.NewLayout(version, s, spec, types, deletes)
 		if err != nil {
 			return cachedLayout{}, 0, err
 		}
 		return cachedLayout{layout, s, spec}, 4 * layout.Footprint(), nil // the schema outweighs its JSON
 	})
-	return &roller{builder: b, specID: specID, layout: cached.layout}, err
+	return &roller{builder: b, specID: specID, deletes: deletes, layout: cached.layout}, err
 }
 
 func (r *roller) add(e *manifest.Entry) error {
@@ -55,12 +57,31 @@ func (r *roller) add(e *manifest.Entry) error {
 	return r.finish()
 }
 
+// addLive copies a manifest's live files, which keep their sequence numbers and row
+// IDs. Those that removes picks, unless it is nil, are marked as deleted.
+func (r *roller) addLive(ctx context.Context, from *manifest.Reader, removes func(*manifest.DataFile) bool) error {
+	var e manifest.Entry
+	var err error
+	for e, err = range from.Entries() {
+		if err == nil && e.Status != manifest.Deleted {
+			if e.Status = manifest.Existing; removes != nil && removes(&e.File) {
+				e.Status, e.SnapshotID = manifest.Deleted, r.snap.ID
+			}
+			err = r.add(&e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 // finish stores the manifest in progress, if there is one.
 func (r *roller) finish() error {
 	if r.current == nil {
 		return nil
 	}
-	file, data, err := r.current.Finish(storage.Join(r.meta.MetadataLocation(), fmt.Sprintf("%s-m%d.avro", r.attempt, r.manifests)))
+	file, data, err := r.current.Finish(storage.Join(r.meta.MetadataLocation(), fmt.Sprintf("%s-m%d.avro", r.attempt, r.manifests.Add(1)-1)))
 	if err != nil {
 		return err
 	}
@@ -68,7 +89,6 @@ func (r *roller) finish() error {
 	if r.mayMerge(&file) {
 		r.files.Cache.Put(file.Path+contentSuffix, data, int64(cap(data)))
 	}
-	r.manifests++
 	r.current, r.written = nil, slices.Insert(r.written, 0, file)
 	return nil
 }

@@ -84,7 +84,7 @@ func hasFiles(snap *metadata.Snapshot) bool {
 
 func listFootprint(list []manifest.File) (bytes int64) {
 	for i := range list {
-		bytes += int64(176 + len(list[i].Path) + len(list[i].KeyMetadata))
+		bytes += int64(192 + len(list[i].Path) + len(list[i].KeyMetadata))
 		for _, summary := range list[i].Partitions {
 			bytes += int64(56 + cap(summary.Lower) + cap(summary.Upper))
 		}

@@ -6,7 +6,8 @@ import "github.com/lakekit/lakekit/partition"
 type Task struct {
 	Path           string
 	Size, Records  int64
-	SequenceNumber int64 // the age of its rows
+	SequenceNumber int64  // the age of its rows
+	FirstRowID     *int64 // nil if its rows inherit no IDs; shared
 	SpecID         int
 	Partition      partition.Tuple // shared between tasks: do not change it
 	AllMatch       bool            // statistics prove that every row passes the filter

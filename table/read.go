@@ -33,7 +33,7 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 			if projection = q.projection; q.aggregation != nil {
 				_, err = schema.ProjectionOf[T](projection) // every field needs a column
 			} else if len(s.columns) == 0 {
-				projection, err = schema.ProjectionOf[T](q.schema)
+				projection, err = schema.ProjectionOf[T](q.selectable())
 			}
 			if err == nil {
 				decoder, err = schema.NewDecoder[T](projection)

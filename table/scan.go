@@ -10,6 +10,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/aggregate"
+	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/snapshot"
@@ -49,6 +50,7 @@ func Where(condition string, args ...any) ScanOption {
 }
 
 // Select keeps only the named columns, in that order. "a.b" names a nested field.
+// A table of format version 3 also has _row_id and _last_updated_sequence_number.
 func Select(columns ...string) ScanOption {
 	return scanOptionFunc(func(s *Scan) { s.columns = append(s.columns, columns...) })
 }
@@ -117,12 +119,15 @@ func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
 		}
 		q.projection = q.aggregation.Output
 	case len(s.columns) > 0:
-		if q.projection, err = schema.Select(q.schema, s.columns...); err != nil {
+		if q.projection, err = schema.Select(q.selectable(), s.columns...); err != nil {
 			return nil, err
 		}
 	}
 	return q, nil
 }
+
+// selectable returns the table's columns, and those of row lineage if it has them.
+func (q *query) selectable() *schema.Schema { return rowio.WithLineage(q.entry.Metadata, q.schema) }
 
 func (q *query) plan(ctx context.Context) (*snapshot.Plan, error) {
 	return snapshot.PlanScan(ctx, q.entry.Files, q.entry.Metadata, q.snapshot, q.filter)

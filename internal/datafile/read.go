@@ -76,6 +76,7 @@ type Input struct {
 	Constants map[int]schema.Value
 	// AllMatch says that every row passes the filter.
 	AllMatch bool
+	Lineage  Lineage
 }
 
 // ReadStats counts what a scan read and skipped inside data files.
@@ -103,10 +104,11 @@ func (s *ReadStats) Add(other ReadStats) {
 
 // File is a file bound to a scan, with the rows that it must read worked out.
 type File struct {
-	scan   *Scan
-	name   string
-	src    source
-	footer *footer
+	scan    *Scan
+	name    string
+	src     source
+	footer  *footer
+	lineage Lineage
 
 	columns, tested []*binding
 	// leaves are those that the bindings read, in the file's order.
@@ -120,6 +122,7 @@ type File struct {
 // out. The input must stay open while the file's parts are read.
 func (s *Scan) Open(in Input) (_ *File, err error) {
 	f := newFile(in.File, in.Location)
+	f.lineage = in.Lineage
 	defer f.explain(&err)
 	f.footer, err = storage.Cached(in.Cache, in.Location+"#footer", func() (*footer, int64, error) {
 		footer, err := readFooter(&f.src)

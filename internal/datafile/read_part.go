@@ -89,6 +89,7 @@ func (p *Part) readRows(ctx context.Context, rows span) (arrow.RecordBatch, erro
 	if err := p.fill(ctx, a, columns, f.columns); err != nil {
 		return nil, err
 	}
+	p.inheritLineage(columns, a.rows)
 	return array.NewRecordBatch(f.scan.arrowSchema, columns, int64(a.rows.count())), nil
 }
 

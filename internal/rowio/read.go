@@ -119,6 +119,7 @@ func (r *taskReader) openTask(ctx context.Context, t snapshot.Task) (*datafile.F
 	}
 	f, err := r.scan.Open(datafile.Input{
 		File: stored, Location: t.Path, Cache: r.files.Cache, Rows: t.Records, Constants: constants, AllMatch: t.AllMatch,
+		Lineage: datafile.Lineage{FirstRowID: t.FirstRowID, SequenceNumber: t.SequenceNumber},
 	})
 	if err != nil {
 		_ = stored.Close() // nothing was written to it

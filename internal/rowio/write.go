@@ -25,6 +25,9 @@ import (
 type WriteOptions struct {
 	// Budget is the memory that the writer may use, in bytes; 0 means 512 MiB.
 	Budget int64
+	// Rewrite says that batches are in [RewriteSchema], so that rows keep their
+	// lineage. Where it is null they inherit it, as new rows do.
+	Rewrite bool
 }
 
 // A Writer turns batches into the data files of one commit. It is for use by
@@ -70,7 +73,11 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 	if err != nil {
 		return nil, err
 	}
-	encoder, err := datafile.NewEncoder(meta.Schema(), meta.Properties)
+	columns := meta.Schema()
+	if o.Rewrite {
+		columns = RewriteSchema(meta)
+	}
+	encoder, err := datafile.NewEncoder(columns, meta.Properties)
 	if err != nil {
 		return nil, err
 	}
