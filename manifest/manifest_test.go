@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -176,7 +177,7 @@ func checkBothForms(t rapid.TB, table testTable, f File, data []byte, want []Ent
 func TestEveryFieldSurvivesWritingAndReading(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := randrows.Schema().Draw(t, "schema")
-		table := testTable{s, randrows.Spec(s).Draw(t, "spec")}
+		table := testTable{s, randrows.Spec(s).Draw(t, "spec"), rapid.IntRange(2, 3).Draw(t, "version")}
 		deletes := rapid.Bool().Draw(t, "deletes")
 		var entries []Entry
 		for range rapid.IntRange(0, 8).Draw(t, "entries") {
@@ -354,8 +355,16 @@ func FuzzManifest(f *testing.F) {
 	_, data := table.write(e, added(1, nil, nil, nil, schema.FloatValue(schema.KindDouble, 1)))
 	f.Add(data)
 	f.Add(unusualManifest())
+	e.File.FirstRowID = new(int64(800))
+	_, data = table.inVersion(3).write(e, added(1, nil, nil, nil, nil))
+	f.Add(data)
+	_, data = table.inVersion(3).write(vector(nil, nil, nil, nil))
+	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := Unlisted("m.avro", 1)
+		if file.Deletes = bytes.Contains(data, []byte("deletes")); !file.Deletes {
+			file.FirstRowID = new(int64(1000))
+		}
 		_, columnsErr := table.columns(file, data, 1, 2)
 		entries, err := table.entries(file, data)
 		if err != nil {
@@ -375,12 +384,15 @@ func FuzzManifest(f *testing.F) {
 func FuzzList(f *testing.F) {
 	file, _ := newTable("id long", "id").write(added(0, long(1)))
 	f.Add(must(WriteList(ListHeader{}, []File{file, file}, avro.Deflate)))
+	withIDs, v3 := file, ListHeader{FirstRowID: new(int64(1000))}
+	withIDs.FirstRowID = v3.FirstRowID
+	f.Add(must(WriteList(v3, []File{withIDs, file}, avro.Deflate)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		files, err := ReadList("list", data)
 		if err != nil {
 			return
 		}
-		if data, err = WriteList(ListHeader{}, files, avro.Snappy); err != nil {
+		if data, err = WriteList(v3, files, avro.Snappy); err != nil {
 			return // it lacks counts
 		}
 		if diff := cmp.Diff(files, must(ReadList("list", data))); diff != "" {

@@ -56,10 +56,16 @@ func everyType() (testTable, Entry, map[int]any) {
 }
 
 func TestIcebergGoReadsWhatWeWrite(t *testing.T) {
+	checkIcebergGoReads(t, 2, nil)
+	checkIcebergGoReads(t, 3, new(int64(1000)))
+}
+
+func checkIcebergGoReads(t *testing.T, version int, firstRowID *int64) {
 	table, e, tuple := everyType()
 	e.SequenceNumber, e.FileSequenceNumber = Unknown, Unknown
-	f, data := table.write(e)
-	list := must(WriteList(ListHeader{SnapshotID: 77, SequenceNumber: 9}, []File{f}, avro.Deflate))
+	f, data := table.inVersion(version).write(e)
+	f.FirstRowID = firstRowID
+	list := must(WriteList(ListHeader{SnapshotID: 77, SequenceNumber: 9, FirstRowID: firstRowID}, []File{f}, avro.Deflate))
 
 	m := must(iceberg.ReadManifestList(bytes.NewReader(list)))[0]
 	entry := must(iceberg.ReadManifest(m, bytes.NewReader(data), false))[0]
@@ -92,7 +98,7 @@ func TestIcebergGoReadsWhatWeWrite(t *testing.T) {
 }
 
 func TestWeReadWhatIcebergGoWrites(t *testing.T) {
-	for version, sequence := range map[int]int64{1: 0, 2: 9} {
+	for version, sequence := range map[int]int64{1: 0, 2: 9, 3: 9} {
 		table, want, tuple := everyType()
 		file := must(iceberg.NewDataFileBuilder(*table.spec, iceberg.EntryContentData, want.File.Path, iceberg.ParquetFile, tuple, nil, nil, 10, 1000)).
 			ColumnSizes(map[int]int64{1: 80}).ValueCounts(map[int]int64{1: 10}).NullValueCounts(map[int]int64{1: 0}).
@@ -101,13 +107,16 @@ func TestWeReadWhatIcebergGoWrites(t *testing.T) {
 		var data, list bytes.Buffer
 		entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, new(int64(77)), nil, nil, file)}
 		m := must(iceberg.WriteManifest("m.avro", &data, version, *table.spec, table.schema, 77, entries))
-		must(0, iceberg.WriteManifestList(version, &list, 77, nil, &sequence, 0, []iceberg.ManifestFile{m}))
+		must(0, iceberg.WriteManifestList(version, &list, 77, nil, &sequence, 1000, []iceberg.ManifestFile{m}))
 
 		f := must(ReadList("list", list.Bytes()))[0]
 		if f.Added != (Count{1, 10}) || f.Length != int64(data.Len()) || f.Partitions[0].Upper.Int() != 6000000000 {
 			t.Errorf("version %d: listed as %+v", version, f)
 		}
 		want.SequenceNumber, want.FileSequenceNumber = sequence, sequence
+		if version == 3 {
+			want.File.FirstRowID = new(int64(1000))
+		}
 		checkBothForms(t, table, f, data.Bytes(), []Entry{want}, 1)
 	}
 }

@@ -128,15 +128,21 @@ func TestBacklogIsMergedOverSeveralCommits(t *testing.T) {
 	}
 }
 
+// addUnknownField changes the newest manifest to one from a later format, and returns it.
+func (t *testTable) addUnknownField() manifest.File {
+	t.forget()
+	foreign := t.manifests()[0]
+	data := must(storage.ReadAll(t.ctx, t.files, foreign.Path, 1<<20))
+	must(0, t.store.Delete(t.ctx, foreign.Path))
+	must(0, storage.WriteAll(t.ctx, t.files, foreign.Path, []byte(strings.Replace(string(data), `"field-id":140`, `"field-id":999`, 1))))
+	t.forget()
+	return foreign
+}
+
 func TestManifestWithUnknownFieldsIsNeverMerged(t *testing.T) {
 	table := newTable("id long", "", nil)
 	table.append(file(0))
-	table.forget()
-	foreign := table.manifests()[0]
-	data := must(storage.ReadAll(table.ctx, table.files, foreign.Path, 1<<20))
-	must(0, table.store.Delete(table.ctx, foreign.Path))
-	must(0, storage.WriteAll(table.ctx, table.files, foreign.Path, []byte(strings.Replace(string(data), `"field-id":140`, `"field-id":999`, 1))))
-	table.forget()
+	foreign := table.addUnknownField()
 	for n := 1; n < 35; n++ {
 		table.append(file(n))
 	}

@@ -81,10 +81,23 @@ func (t *testTable) next(parent *metadata.Snapshot, c Change) (*metadata.Snapsho
 }
 
 func (t *testTable) append(files ...manifest.DataFile) *metadata.Snapshot {
-	snap := must(t.next(t.head(), Change{Added: files}))
-	t.meta = must(t.meta.Apply("", time.Now(),
-		metadata.AddSnapshot{Snapshot: snap}, metadata.SetSnapshotRef{Name: metadata.Main, SnapshotID: snap.ID}))
+	return t.commit(Change{Added: files})
+}
+
+func (t *testTable) commit(c Change) *metadata.Snapshot {
+	snap := must(t.next(t.head(), c))
+	t.apply(metadata.AddSnapshot{Snapshot: snap}, metadata.SetSnapshotRef{Name: metadata.Main, SnapshotID: snap.ID})
 	return snap
+}
+
+func (t *testTable) apply(updates ...metadata.Update) {
+	t.meta = must(t.meta.Apply("", time.Now(), updates...))
+}
+
+func (t *testTable) upgrade() { t.apply(metadata.UpgradeFormatVersion{FormatVersion: 3}) }
+
+func (t *testTable) unpartition() {
+	t.apply(metadata.AddSpec{Spec: must(partition.ParseSpec("", t.meta.Schema()))}, metadata.SetDefaultSpec{SpecID: -1})
 }
 
 // edit changes the table's JSON, as another engine would.
@@ -109,20 +122,28 @@ func (t *testTable) plan(where string) (*Plan, error) {
 	return PlanScan(t.ctx, t.files, t.meta, t.head(), t.bind(where))
 }
 
-// entries returns every live entry, by path.
+// entries returns every live entry, by name.
 func (t *testTable) entries() map[string]manifest.Entry {
 	entries := map[string]manifest.Entry{}
 	for _, m := range t.manifests() {
 		for e, err := range must(t.open(t.ctx, &m)).Entries() {
-			if _, twice := entries[must(e, err).File.Path]; twice && e.Status != manifest.Deleted {
+			if _, twice := entries[nameOf(new(must(e, err).File))]; twice && e.Status != manifest.Deleted {
 				panic(e.File.Path + " is listed twice")
 			}
 			if e.Status != manifest.Deleted {
-				entries[e.File.Path] = e
+				entries[nameOf(&e.File)] = e
 			}
 		}
 	}
 	return entries
+}
+
+// nameOf tells apart the vectors that share a file.
+func nameOf(f *manifest.DataFile) string {
+	if f.IsVector() {
+		return fmt.Sprint(f.Path, "@", f.ContentOffset)
+	}
+	return f.Path
 }
 
 func long(n int) schema.Value { return schema.IntValue(schema.KindLong, int64(n)) }
