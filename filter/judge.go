@@ -43,6 +43,23 @@ func Exactly(k schema.Kind, v schema.Value) Range {
 	return Range{Lower: v, Upper: v, NoNulls: true, NoNaNs: true}
 }
 
+// Meets reports whether two parts may have a value of a kind in common. Here null
+// equals null, and NaN equals NaN.
+func (r Range) Meets(k schema.Kind, other Range) bool {
+	switch {
+	case !k.IsPrimitive(), !r.NoNulls && !other.NoNulls, k.IsFloat() && !r.NoNaNs && !other.NoNaNs:
+		return true
+	case r.NoValues || other.NoValues:
+		return false
+	}
+	apart := func(upper, lower schema.Value) bool {
+		return upper != nil && lower != nil && schema.Compare(k, upper, lower) < 0
+	}
+	lower, upper := trusted(k, r.Lower, r.Upper)
+	otherLower, otherUpper := trusted(k, other.Lower, other.Upper)
+	return !apart(upper, otherLower) && !apart(otherUpper, lower)
+}
+
 // Ranges gives a column's range in each part, or nil if it knows none.
 type Ranges func(fieldID int) func(part int) Range
 
@@ -110,7 +127,7 @@ func (b *Bound) judgeTest(rangeOf func(part int) Range, verdicts []Verdict) {
 		r := rangeOf(i)
 		var mayPass, mayFail bool
 		if !r.NoValues {
-			v := b.judgeBounds(b.trusted(r.Lower, r.Upper))
+			v := b.judgeBounds(trusted(b.kind, r.Lower, r.Upper))
 			if v == Some && b.op == opIn && r.Lacks != nil && b.lacksAll(r.Lacks) {
 				v = None
 			}
@@ -140,17 +157,17 @@ func (b *Bound) lacksAll(lacks func(schema.Value) bool) bool {
 }
 
 // trusted drops the bounds that other writers are known to get wrong.
-func (b *Bound) trusted(lower, upper schema.Value) (_, _ schema.Value) {
-	if !b.kind.Decodes(lower) {
+func trusted(k schema.Kind, lower, upper schema.Value) (_, _ schema.Value) {
+	if !k.Decodes(lower) {
 		lower = nil
 	}
-	if !b.kind.Decodes(upper) {
+	if !k.Decodes(upper) {
 		upper = nil
 	}
 	switch {
-	case lower.IsNaN(b.kind) || upper.IsNaN(b.kind):
+	case lower.IsNaN(k) || upper.IsNaN(k):
 		return nil, nil
-	case b.kind == schema.KindUUID:
+	case k == schema.KindUUID:
 		return trustedUUIDs(lower, upper)
 	}
 	return lower, upper

@@ -200,8 +200,9 @@ func (t *Table) PartitionTypes(specID int) ([]schema.Type, error) {
 	return types, nil
 }
 
-// sourceType looks in the newest schemas first, since they have the widest types.
-func (t *Table) sourceType(f partition.Field) (schema.Type, error) {
+// SchemaWith returns the newest schema that has a field, and so the field's widest
+// type, even if it has since been dropped. It returns nil if no schema has it.
+func (t *Table) SchemaWith(fieldID int) (*schema.Schema, error) {
 	schemas := t.layout.schemas
 	newestFirst := slices.SortedFunc(slices.Values(schemas.ids), func(a, b int) int { return cmp.Compare(b, a) })
 	for _, id := range slices.Insert(newestFirst, 0, schemas.currentID) {
@@ -209,7 +210,20 @@ func (t *Table) sourceType(f partition.Field) (schema.Type, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c, ok := schema.FindID(s, f.SourceID()); ok && schema.KindOf(c.Type).IsPrimitive() {
+		if _, ok := schema.FindID(s, fieldID); ok {
+			return s, nil
+		}
+	}
+	return nil, nil
+}
+
+func (t *Table) sourceType(f partition.Field) (schema.Type, error) {
+	s, err := t.SchemaWith(f.SourceID())
+	if err != nil {
+		return nil, err
+	}
+	if s != nil {
+		if c, _ := schema.FindID(s, f.SourceID()); schema.KindOf(c.Type).IsPrimitive() {
 			return c.Type, nil
 		}
 	}

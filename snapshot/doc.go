@@ -6,6 +6,12 @@
 // and files by their column metrics. A missing statistic proves nothing, so
 // pruning never changes a result.
 //
+// Each [Task] comes with the deletes that can reach its rows. Position deletes
+// and vectors reach files of their own commit or earlier, equality deletes only
+// earlier ones. All stay within their spec and partition, except that equality
+// deletes of an unpartitioned spec reach every file. A vector stands for all the
+// position deletes of its file. Bounds on paths and on keys rule out more.
+//
 // [Next] writes the manifests and the manifest list of one commit attempt, and
 // returns the snapshot to add to the table's metadata. It keeps the list short by
 // merging small manifests in tiers: ten that hold 1 to 9 files become one that

@@ -45,19 +45,13 @@ func TestTablesOfOtherEngines(t *testing.T) {
 }
 
 func checkPlannedRows(t *testing.T, table *testTable, want int64) {
-	plan, err := table.plan("")
-	for _, e := range table.entries() {
-		if e.File.Content != manifest.Data {
-			wantError(t, err, "delete files")
-			return
-		}
-	}
+	plan := must(table.plan(""))
 	var rows int64
-	for _, task := range must(plan, err).Tasks {
+	for _, task := range plan.Tasks {
 		rows += task.Records
 	}
-	if rows != want {
-		t.Errorf("planned %d rows, want %d", rows, want)
+	if rows < want || (rows > want) != (plan.DeleteFiles > 0) {
+		t.Errorf("planned %d rows and %d delete files, for %d live rows", rows, plan.DeleteFiles, want)
 	}
 }
 

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -18,11 +17,11 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// PlanScan finds the data files of snap in which rows may pass where. A nil
-// snapshot has no files, and a nil filter passes every row.
+// PlanScan finds the data files of snap in which rows may pass where, each with
+// its deletes. A nil snapshot has no files, and a nil filter passes every row.
 //
-// A snapshot with delete files, and a matching file that is not Parquet, are
-// refused with an error that wraps [errors.ErrUnsupported].
+// A matching file that is not Parquet, or has such deletes, is refused with an
+// error that wraps [errors.ErrUnsupported].
 func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) (*Plan, error) {
 	p := newPlanner(source{files, meta}, where)
 	list, err := p.list(ctx, snap)
@@ -30,13 +29,12 @@ func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, sn
 		return nil, err
 	}
 	plan := &Plan{}
-	var live []*manifest.File
+	var live, deletes []*manifest.File
 	for i := range slices.Backward(list) {
 		switch m := &list[i]; {
 		case m.LiveFiles() == 0:
 		case m.Deletes:
-			return nil, fmt.Errorf("snapshot %d has delete files, which cannot be read yet; compact the table with the engine that wrote them: %w",
-				snap.ID, errors.ErrUnsupported)
+			deletes = append(deletes, m)
 		default:
 			live = append(live, m)
 			plan.Manifests++
@@ -47,11 +45,19 @@ func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, sn
 	if err != nil {
 		return nil, err
 	}
+	if len(kept) > 0 && len(deletes) > 0 {
+		if err := p.indexDeletes(ctx, deletes); err != nil {
+			return nil, err
+		}
+	}
 	parts := make([]Plan, len(kept))
 	if err := forEach(ctx, kept, func(ctx context.Context, i int) error { return p.planManifest(ctx, kept[i], &parts[i]) }); err != nil {
 		return nil, err
 	}
 	plan.gather(parts)
+	if p.deletes != nil {
+		plan.DeleteFiles = countDeletes(plan.Tasks)
+	}
 	return plan, nil
 }
 
@@ -75,8 +81,9 @@ func (p *Plan) gather(parts []Plan) {
 type planner struct {
 	source
 	where     *filter.Bound
-	fieldIDs  []int
+	fieldIDs  []int           // the filter's columns, and then the other keys of equality deletes
 	pruners   map[int]*pruner // by spec ID
+	deletes   *deleteIndex    // nil if there are none
 	cacheRoom atomic.Int64
 	cores     *semaphore.Weighted
 }
@@ -126,7 +133,7 @@ func (p *planner) planManifest(ctx context.Context, m *manifest.File, part *Plan
 		return err
 	}
 	for i := range columns.Chunks {
-		if err := pruner.addTasks(part, columns, i); err != nil {
+		if err := pruner.addTasks(part, columns, i, p.deletes); err != nil {
 			return err
 		}
 	}
@@ -173,7 +180,7 @@ func (p *planner) columns(ctx context.Context, m *manifest.File, pruner *pruner)
 	return columns, nil
 }
 
-// wanted returns the filter's columns. One that has since been dropped has no kind.
+// wanted returns the columns whose metrics are needed. One that has since been dropped has no kind.
 func (p *planner) wanted() []manifest.Column {
 	wanted := make([]manifest.Column, len(p.fieldIDs))
 	for i, id := range p.fieldIDs {

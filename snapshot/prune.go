@@ -91,7 +91,7 @@ func (p *pruner) judgeFiles(columns *manifest.Columns, index int) []filter.Verdi
 }
 
 // addTasks adds the files of one chunk to a plan, as tasks or as skipped.
-func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) error {
+func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int, deletes *deleteIndex) error {
 	chunk := &columns.Chunks[index]
 	mayMatch, mustMatch := p.judgeTuples(p.inclusive, chunk.Tuples), p.judgeTuples(p.strict, chunk.Tuples)
 	if len(mayMatch) == 0 || slices.Max(mayMatch) == filter.None {
@@ -129,6 +129,12 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int) erro
 			SpecID: p.specID, Partition: chunk.Tuples[tuple], FirstRowID: chunk.FirstRowID(i),
 			AllMatch: verdict == filter.All || mustMatch[tuple] == filter.All,
 		})
+		if deletes != nil {
+			metrics := func(field int) filter.Range { return columns.Ranges[field][index].At(i) }
+			if err := deletes.attach(&plan.Tasks[len(plan.Tasks)-1], metrics); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -1,6 +1,9 @@
 package snapshot
 
-import "github.com/lakekit/lakekit/partition"
+import (
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/partition"
+)
 
 // Task is a Parquet data file that a scan must read.
 type Task struct {
@@ -10,7 +13,31 @@ type Task struct {
 	FirstRowID     *int64 // nil if its rows inherit no IDs; shared
 	SpecID         int
 	Partition      partition.Tuple // shared between tasks: do not change it
-	AllMatch       bool            // statistics prove that every row passes the filter
+	AllMatch       bool            // statistics prove that every row passes the filter, deleted or not
+
+	// Deletes may remove some of its rows. They do not depend on the scan's filter,
+	// and are shared between tasks: do not change them.
+	Deletes []*Delete
+}
+
+// File describes the task's data file, well enough for [Change] to remove it.
+func (t Task) File() manifest.DataFile {
+	return manifest.DataFile{
+		Path: t.Path, Format: manifest.Parquet, SpecID: t.SpecID, Partition: t.Partition, Records: t.Records, Size: t.Size,
+		FirstRowID: t.FirstRowID,
+	}
+}
+
+// LiveRecords returns how many of the file's rows are not deleted, if metadata
+// proves it. Of deletes only a vector does: a delete file may name a row twice.
+func (t Task) LiveRecords() (n int64, known bool) {
+	switch {
+	case len(t.Deletes) == 0:
+		return t.Records, true
+	case len(t.Deletes) == 1 && t.Deletes[0].IsVector() && t.Deletes[0].Records <= t.Records:
+		return t.Records - t.Deletes[0].Records, true
+	}
+	return 0, false
 }
 
 // Plan is the files that a scan must read, and how many each step of pruning spared it.
@@ -24,4 +51,7 @@ type Plan struct {
 	FilesSkippedByManifest  int
 	FilesSkippedByPartition int
 	FilesSkippedByMetrics   int
+
+	// DeleteFiles counts the delete files and vectors that apply to the tasks.
+	DeleteFiles int
 }

@@ -76,7 +76,8 @@ func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
 }
 
 // Count returns the number of rows. It opens only the files whose statistics do
-// not settle the filter, and reads only the filter's columns there.
+// not settle the filter or the number deleted, and reads there only the filter's
+// columns and the keys of equality deletes.
 func (s *Scan) Count(ctx context.Context) (count int64, err error) {
 	if s.isAggregate() {
 		_, err = s.run(ctx, nil, func(b arrow.RecordBatch) error {
@@ -99,8 +100,8 @@ func (s *Scan) Count(ctx context.Context) (count int64, err error) {
 func (s *Scan) count(ctx context.Context, tasks []snapshot.Task, limit int64) (count int64, stats ReadStats, err error) {
 	var open []snapshot.Task
 	for _, task := range tasks {
-		if task.AllMatch {
-			count += task.Records
+		if live, known := task.LiveRecords(); known && task.AllMatch {
+			count += live
 		} else {
 			open = append(open, task)
 		}

@@ -18,12 +18,14 @@ type explained struct {
 	FilesSkippedByManifest  int     `iceberg:"files_skipped_by_manifest"`
 	FilesSkippedByPartition int     `iceberg:"files_skipped_by_partition"`
 	FilesSkippedByMetrics   int     `iceberg:"files_skipped_by_metrics"`
+	DeleteFiles             int     `iceberg:"delete_files"`
 	RowGroups               int64   `iceberg:"row_groups"`
 	RowGroupsSkipped        int64   `iceberg:"row_groups_skipped"`
 	Pages                   int64   `iceberg:"pages"`
 	PagesSkipped            int64   `iceberg:"pages_skipped"`
 	RowsRead                int64   `iceberg:"rows_read"`
 	RowsMatched             int64   `iceberg:"rows_matched"`
+	RowsDeleted             int64   `iceberg:"rows_deleted"`
 	BytesRead               int64   `iceberg:"bytes_read"`
 }
 
@@ -41,7 +43,7 @@ func (a *app) explain(ctx context.Context, scan *table.Scan) error {
 		Files: e.Files, FilesSkippedByManifest: e.FilesSkippedByManifest,
 		FilesSkippedByPartition: e.FilesSkippedByPartition, FilesSkippedByMetrics: e.FilesSkippedByMetrics,
 		RowGroups: e.RowGroups, RowGroupsSkipped: e.RowGroupsSkipped, Pages: e.Pages, PagesSkipped: e.PagesSkipped,
-		RowsRead: e.RowsRead, RowsMatched: e.RowsMatched, BytesRead: e.BytesRead,
+		RowsRead: e.RowsRead, RowsMatched: e.RowsMatched, RowsDeleted: e.RowsDeleted, DeleteFiles: e.DeleteFiles, BytesRead: e.BytesRead,
 	}
 	if snap != nil {
 		result.SnapshotID = snapshotText(&snap.ID)
@@ -70,7 +72,11 @@ func (e explained) print(ctx context.Context, p output.Printer) error {
 	add("files, by column bounds", files, int64(e.FilesSkippedByMetrics))
 	add("row groups", e.RowGroups, e.RowGroupsSkipped)
 	add("pages", e.Pages, e.PagesSkipped)
-	add("rows", e.RowsRead, e.RowsRead-e.RowsMatched)
+	live := e.RowsRead
+	if e.DeleteFiles > 0 {
+		live = add("rows, by "+counted(int64(e.DeleteFiles), "delete file"), e.RowsRead, e.RowsDeleted)
+	}
+	add("rows", live, live-e.RowsMatched)
 	if err := output.Records(ctx, p, steps); err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func TestTablesOfOtherEnginesAreReadOrRefusedByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	refusals := map[string]string{"equality_deletes": "delete files", "add_columns_with_defaults": "initial-default"}
+	refusals := map[string]string{"add_columns_with_defaults": "initial-default"}
 	for _, line := range strings.Split(strings.TrimSpace(string(expected)), "\n")[1:] {
 		fields := strings.Split(line, "\t")
 		location, want := fields[0], fields[1]

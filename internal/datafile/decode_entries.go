@@ -72,7 +72,7 @@ func (e *entries) appendRows(p *page, src *values, firstRow, endRow int, r room)
 	case p.indexes != nil:
 		return e.values.appendAt(src, p.indexes[first:end], r)
 	default:
-		return e.values.appendRange(src, first, end, r)
+		return e.values.appendRanges(src, []int32{int32(first), int32(end)}, r)
 	}
 }
 
@@ -101,6 +101,39 @@ func (e *entries) appendPicks(p *page, src *values, picks []int32, shift int, r 
 		return nil
 	}
 	return e.values.appendAt(src, positions, r)
+}
+
+// appendRuns is appendPicks for a selection with few gaps. It moves neighbouring
+// rows together, so that skipping a few costs little more than skipping none.
+func (e *entries) appendRuns(p *page, src *values, rows selection, shift int, r room) error {
+	ranges := getInts(0) // the first and the end of each run's values in the page
+	defer func() { putInts(ranges) }()
+	entry, position, total := 0, 0, 0
+	for i := 0; i < len(rows.picks); {
+		row, neighbours := int(rows.picks[i])+shift, min(int(rows.ahead[i]), len(rows.picks)-i)
+		from, to := p.entryOf(row), p.entryOf(row+neighbours)
+		e.appendLevels(p, from, to)
+		position += p.present(entry, from, e.leaf.maxDef)
+		n := p.present(from, to, e.leaf.maxDef)
+		if n > 0 {
+			ranges = append(growInts(ranges, 2), int32(position), int32(position+n))
+		}
+		entry, position, total, i = to, position+n, total+n, i+neighbours
+	}
+	switch {
+	case e.size() > r.limit:
+		return errBatchTooLarge
+	case total == 0:
+		return nil
+	case p.indexes == nil:
+		return e.values.appendRanges(src, ranges, r)
+	}
+	indexes := getInts(total)[:0]
+	defer putInts(indexes)
+	for i := 0; i < len(ranges); i += 2 {
+		indexes = append(indexes, p.indexes[ranges[i]:ranges[i+1]]...)
+	}
+	return e.values.appendAt(src, indexes, r)
 }
 
 // appendPickedLevels returns the positions of the picked rows' values in the page.

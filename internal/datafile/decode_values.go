@@ -90,22 +90,28 @@ func (v *values) reserve(n, size int, r room) error {
 	return nil
 }
 
-// appendRange appends the values of src from one index up to another.
-func (v *values) appendRange(src *values, from, to int, r room) error {
-	n := to - from
-	if v.width > 0 {
-		if err := v.reserve(n, n*v.width, r); err != nil {
-			return err
-		}
-		v.data, v.n = append(v.data, src.data[from*v.width:to*v.width]...), v.n+n
-		return nil
+// appendRanges appends the values of src between each pair of indexes, which
+// ascend. It makes room for the few between the ranges too.
+func (v *values) appendRanges(src *values, ranges []int32, r room) error {
+	first, last := int(ranges[0]), int(ranges[len(ranges)-1])
+	size := (last - first) * v.width
+	if v.width == 0 {
+		size = int(src.offsets[last]-src.offsets[first]) - (last-first)*int(src.gap)
 	}
-	offsets := src.offsets[from : to+1]
-	if err := v.reserve(n, int(offsets[n]-offsets[0])-n*int(src.gap), r); err != nil {
+	if err := v.reserve(last-first, size, r); err != nil {
 		return err
 	}
-	end := copyStrings(v.data[:cap(v.data)], len(v.data), v.offsets[v.n+1:][:n], src.data[:cap(src.data)], offsets, int(src.gap))
-	v.data, v.offsets, v.n = v.data[:end], v.offsets[:v.n+1+n], v.n+n
+	for ; len(ranges) >= 2; ranges = ranges[2:] {
+		from, to := int(ranges[0]), int(ranges[1])
+		n := to - from
+		if v.width > 0 {
+			v.data = append(v.data, src.data[from*v.width:to*v.width]...)
+		} else {
+			end := copyStrings(v.data[:cap(v.data)], len(v.data), v.offsets[v.n+1:][:n], src.data[:cap(src.data)], src.offsets[from:to+1], int(src.gap))
+			v.data, v.offsets = v.data[:end], v.offsets[:v.n+1+n]
+		}
+		v.n += n
+	}
 	return nil
 }
 

@@ -38,7 +38,8 @@
 // A field that a file lacks is, in order, its identity partition's value, the
 // column that the name mapping gives it, its initial default, or null.
 //
-// A [Part] decodes the filter's columns first. Of the others it decodes only the
+// A [Part] first leaves out the rows that its [Input] excludes by position. It
+// decodes the filter's columns for the rest. Of the others it decodes only the
 // pages that hold a passing row, and copies only those rows. Values go from a
 // page straight into pooled Arrow buffers, which a batch gives back on release.
 //

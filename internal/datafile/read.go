@@ -77,6 +77,11 @@ type Input struct {
 	// AllMatch says that every row passes the filter.
 	AllMatch bool
 	Lineage  Lineage
+	// Only and Except limit the rows by their positions. Nil is no limit.
+	Only, Except *Positions
+	// Complete makes it damage for the file to lack a projected field, unless
+	// Constants has that field.
+	Complete bool
 }
 
 // ReadStats counts what a scan read and skipped inside data files.
@@ -87,8 +92,10 @@ type ReadStats struct {
 	// the scan uses. It leaves out a column that is neither read nor indexed.
 	Pages, PagesSkipped int64
 	// RowsRead is the rows that no statistic ruled out.
-	RowsRead, RowsMatched int64
-	BytesRead             int64
+	RowsRead int64
+	// Of those, RowsDeleted were passed over as deleted, and RowsMatched were yielded.
+	RowsDeleted, RowsMatched int64
+	BytesRead                int64
 }
 
 // Add adds other's counts to s.
@@ -98,6 +105,7 @@ func (s *ReadStats) Add(other ReadStats) {
 	s.Pages += other.Pages
 	s.PagesSkipped += other.PagesSkipped
 	s.RowsRead += other.RowsRead
+	s.RowsDeleted += other.RowsDeleted
 	s.RowsMatched += other.RowsMatched
 	s.BytesRead += other.BytesRead
 }
@@ -114,8 +122,9 @@ type File struct {
 	// leaves are those that the bindings read, in the file's order.
 	leaves []*fileLeaf
 	// runs holds, for each row group, the rows that may pass the filter.
-	runs  [][]rowRun
-	stats ReadStats
+	runs         [][]rowRun
+	only, except *Positions
+	stats        ReadStats
 }
 
 // Open reads a file's footer, binds its columns and skips what statistics rule
@@ -137,7 +146,14 @@ func (s *Scan) Open(in Input) (_ *File, err error) {
 	if f.footer.Rows != in.Rows {
 		return nil, damaged("it has %d rows, and its manifest says %d", f.footer.Rows, in.Rows)
 	}
-	return f, f.prepare(s, in.Constants, in.AllMatch)
+	if err := f.prepare(s, in.Constants, in.AllMatch); err != nil {
+		return nil, err
+	}
+	f.limit(in.Only, in.Except)
+	if in.Complete {
+		err = checkComplete(f.columns, in.Constants)
+	}
+	return f, err
 }
 
 func newFile(file storage.File, name string) *File {

@@ -218,5 +218,18 @@ func (br *binder) bindAbsent(w *wanted) *binding {
 	return b
 }
 
+// checkComplete fails for a field that is neither in the file nor a constant.
+func checkComplete(bindings []*binding, constants map[int]schema.Value) error {
+	for _, b := range bindings {
+		if _, isConstant := constants[b.id]; b.node == nil && !isConstant {
+			return b.blame(damaged("the file lacks it"))
+		}
+		if err := checkComplete(b.children, constants); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // isNull reports whether a field that the file lacks is null.
 func (b *binding) isNull() bool { return b.constant == nil && b.children == nil }

@@ -3,37 +3,10 @@ package datafile
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 )
-
-// selection is rows of a row group: all of a span, or some of them.
-type selection struct {
-	span
-	// picks, unless nil, are the chosen rows in order, counted from the start.
-	picks []int32
-}
-
-func (s selection) count() int {
-	if s.picks != nil {
-		return len(s.picks)
-	}
-	return int(s.len())
-}
-
-// within returns the part of s that lies in rows. Its picks still count from
-// the start of s.
-func (s selection) within(rows span) selection {
-	part := selection{span: span{max(s.start, rows.start), min(s.end, rows.end)}}
-	if s.picks != nil {
-		from, _ := slices.BinarySearch(s.picks, int32(part.start-s.start))
-		to, _ := slices.BinarySearch(s.picks, int32(part.end-s.start))
-		part.picks = s.picks[from:to]
-	}
-	return part
-}
 
 // chunkReader reads one column of one row group for all the parts of that
 // group, which may run side by side. It decodes each page once.
@@ -178,9 +151,12 @@ func (c *chunkReader) copyRows(out *entries, src source, i int, piece selection,
 		}
 		from = &dictionary.values
 	}
-	if piece.picks == nil {
+	switch {
+	case piece.picks == nil:
 		err = out.appendRows(p, from, int(piece.start-entry.rows.start), int(piece.end-entry.rows.start), r)
-	} else {
+	case piece.ahead != nil:
+		err = out.appendRuns(p, from, piece, int(base-entry.rows.start), r)
+	default:
 		err = out.appendPicks(p, from, piece.picks, int(base-entry.rows.start), r)
 	}
 	if errors.Is(err, errBadIndex) {

@@ -23,9 +23,11 @@ type Part struct {
 	allMatch, endsGroup bool
 
 	// rest is the rows still to read, and step how many to try at once.
-	rest          span
-	step          int64
-	read, matched int64
+	rest                   span
+	step                   int64
+	read, deleted, matched int64
+	// last is the rows of the batch that Next returned last.
+	last selection
 }
 
 // Done reports whether Next has dealt with every row.
@@ -34,13 +36,38 @@ func (p *Part) Done() bool { return p.rest.len() == 0 }
 // Position returns the position in the file of the first row that Next has not dealt with.
 func (p *Part) Position() int64 { return p.groupPosition + p.rest.start }
 
+// Positions returns where in the file the given rows of the latest batch are, or
+// all its rows for nil.
+func (p *Part) Positions(rows []int32) []int64 {
+	first, n := p.groupPosition+p.last.start, len(rows)
+	if rows == nil {
+		n = p.last.count()
+	}
+	positions := make([]int64, n)
+	for i := range positions {
+		row := int32(i)
+		if rows != nil {
+			row = rows[i]
+		}
+		if p.last.picks != nil {
+			row = p.last.picks[row]
+		}
+		positions[i] = first + int64(row)
+	}
+	return positions
+}
+
 // Next reads as many rows as fit a batch, and returns those that pass, or nil if
 // none does. Releasing the batch gives its memory back for reuse.
 func (p *Part) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 	defer p.group.file.explain(&err)
 	for {
 		rows := spanOf(p.rest.start, min(p.step, p.rest.len()))
-		b, err := p.readRows(ctx, rows)
+		p.last.free()
+		a := p.assemblerOf(rows)
+		deleted := p.group.file.selectLive(&a.rows, p.groupPosition)
+		b, err := p.readRows(ctx, a)
+		p.last = a.rows
 		if errors.Is(err, errBatchTooLarge) && rows.len() > 1 {
 			p.step = rows.len() / 2
 			continue
@@ -48,7 +75,7 @@ func (p *Part) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p.rest.start, p.read = rows.end, p.read+rows.len()
+		p.rest.start, p.read, p.deleted = rows.end, p.read+rows.len(), p.deleted+deleted
 		if b != nil {
 			p.matched += b.NumRows()
 		}
@@ -60,7 +87,9 @@ func (p *Part) Next(ctx context.Context) (_ arrow.RecordBatch, err error) {
 func (p *Part) Close() error {
 	stats := &p.group.file.stats
 	stats.RowsRead += p.read
+	stats.RowsDeleted += p.deleted
 	stats.RowsMatched += p.matched
+	p.last.free()
 	if p.endsGroup {
 		return p.group.finish()
 	}
@@ -77,8 +106,11 @@ func (p *Part) assemblerOf(rows span) *assembler {
 }
 
 // readRows decodes the filter's columns, and then the others for the rows that pass.
-func (p *Part) readRows(ctx context.Context, rows span) (arrow.RecordBatch, error) {
-	f, a := p.group.file, p.assemblerOf(rows)
+func (p *Part) readRows(ctx context.Context, a *assembler) (arrow.RecordBatch, error) {
+	if a.rows.count() == 0 {
+		return nil, nil
+	}
+	f := p.group.file
 	columns := make([]arrow.Array, len(f.columns))
 	defer releaseAll(columns)
 	if !p.allMatch {
@@ -102,19 +134,15 @@ func (p *Part) filter(ctx context.Context, a *assembler, columns []arrow.Array) 
 	if err := p.fill(ctx, a, tested, f.tested); err != nil {
 		return err
 	}
-	switch picks := f.scan.options.Filter.Rows(func(id int) arrow.Array { return tested[f.testedIndex(id)] }, n); len(picks) {
-	case 0:
-		a.rows.end = a.rows.start
+	passed := f.scan.options.Filter.Rows(func(id int) arrow.Array { return tested[f.testedIndex(id)] }, n)
+	if a.rows.narrow(passed); len(passed) == 0 {
 		return nil
-	case n:
-	default:
-		a.rows.picks = picks
 	}
 	for i, b := range f.columns {
 		switch at := f.testedIndex(b.id); {
 		case at < 0 || !b.kind.IsPrimitive():
-		case a.rows.picks != nil:
-			columns[i] = column.Take(tested[at], a.rows.picks)
+		case len(passed) < n:
+			columns[i] = column.Take(tested[at], passed)
 		default:
 			columns[i], tested[at] = tested[at], nil
 		}

@@ -37,7 +37,7 @@ func (c *columnIDs) assign(ids []int32, arr arrow.Array, from int, words []int64
 
 func (c *columnIDs) assignNull(ids []int32) {
 	for i := range ids {
-		if !c.hasNull {
+		if !c.hasNull && !c.sealed() {
 			c.null, c.hasNull = c.Skip(), true
 		}
 		ids[i] = c.null
@@ -101,6 +101,9 @@ func (c *columnIDs) idOf(value []byte) int32 {
 		return c.insert(s, word)
 	}
 	if c.ends == nil {
+		if c.sealed() {
+			return Absent
+		}
 		c.seed, c.ends = maphash.MakeSeed(), []int{0}
 	}
 	// A value whose hash is taken by another tries the hashes that follow.
@@ -108,6 +111,9 @@ func (c *columnIDs) idOf(value []byte) int32 {
 		word := hash | math.MinInt64
 		s := find(c.table(), word)
 		if !s.taken {
+			if c.sealed() {
+				return Absent
+			}
 			id := c.insert(s, word)
 			for len(c.ends) <= int(id) {
 				c.ends = append(c.ends, len(c.text))

@@ -7,4 +7,6 @@
 // Each column numbers its own values, and pairs of numbers are numbered in turn
 // until a row has a single one. So every table is keyed by one int64, and no row
 // is ever encoded or allocated for. [Ints] is that table.
+//
+// Once sealed, an [Index] takes no more keys, and many goroutines can search it.
 package keys

@@ -14,8 +14,13 @@ const stepRows = 1024
 type Index struct {
 	columns []columnIDs
 	pairs   []Ints // the ID so far, and that of each column after the first
-	own     [stepRows]int32
-	words   [stepRows]int64
+	scratch scratch
+}
+
+// scratch is room to work on one step of rows.
+type scratch struct {
+	own   [stepRows]int32
+	words [stepRows]int64
 }
 
 // Len returns how many keys the index has.
@@ -38,15 +43,7 @@ func (x *Index) Assign(ids []int32, columns []arrow.Array, firsts []int32) []int
 	}
 	for from := 0; from < len(ids); from += stepRows {
 		step, next := ids[from:min(from+stepRows, len(ids))], int32(x.Len())
-		own, words := x.own[:len(step)], x.words[:len(step)]
-		x.columns[0].assign(step, columns[0], from, words)
-		for i, arr := range columns[1:] {
-			x.columns[i+1].assign(own, arr, from, words)
-			for row, id := range step {
-				words[row] = int64(id)<<32 | int64(own[row])
-			}
-			x.pairs[i].Assign(step, words)
-		}
+		x.number(step, columns, from, &x.scratch)
 		for row, end := 0, int32(x.Len()); next < end; row++ {
 			if step[row] == next {
 				firsts, next = append(firsts, int32(from+row)), next+1
@@ -56,13 +53,26 @@ func (x *Index) Assign(ids []int32, columns []arrow.Array, firsts []int32) []int
 	return firsts
 }
 
+// number writes the IDs of a step of rows, which starts at from.
+func (x *Index) number(step []int32, columns []arrow.Array, from int, room *scratch) {
+	own, words := room.own[:len(step)], room.words[:len(step)]
+	x.columns[0].assign(step, columns[0], from, words)
+	for i, arr := range columns[1:] {
+		x.columns[i+1].assign(own, arr, from, words)
+		for row, id := range step {
+			words[row] = int64(id)<<32 | int64(own[row])
+		}
+		x.pairs[i].Assign(step, words)
+	}
+}
+
 // Size returns the bytes that grow with the number of keys.
 func (x *Index) Size() (size int64) {
 	for _, c := range x.columns {
-		size += int64(slotBytes*len(c.slots) + cap(c.text) + 8*cap(c.ends))
+		size += int64(slotBytes*len(c.slots) + 8*len(c.sieve) + cap(c.text) + 8*cap(c.ends))
 	}
 	for _, p := range x.pairs {
-		size += int64(slotBytes * len(p.slots))
+		size += int64(slotBytes*len(p.slots) + 8*len(p.sieve))
 	}
 	return size
 }

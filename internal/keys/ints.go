@@ -8,6 +8,9 @@ import "math/bits"
 type Ints struct {
 	slots []slot // a power of two of them
 	count int32
+	// sieve, once the table is sealed, has a bit set for the hash of each key. It
+	// turns most other keys away without a probe or a mispredicted branch.
+	sieve []uint64
 }
 
 type slot struct {
@@ -17,7 +20,8 @@ type slot struct {
 }
 
 const (
-	slotBytes = 16
+	slotBytes   = 16
+	goldenRatio = 0x9e3779b97f4a7c15
 	// Up to sparseSlots, a table trades room for fewer probes.
 	sparseSlots = 1 << 16
 )
@@ -33,6 +37,10 @@ func (n *Ints) Skip() int32 {
 
 // Assign writes the ID of each key to ids.
 func (n *Ints) Assign(ids []int32, keys []int64) {
+	if n.sealed() {
+		n.lookUp(ids, keys)
+		return
+	}
 	slots, ids := n.table(), ids[:len(keys)]
 	for i, key := range keys {
 		if s := find(slots, key); s.taken {
@@ -53,7 +61,6 @@ func (n *Ints) table() []slot {
 
 // find returns the slot that holds key, or the free one where it belongs.
 func find(slots []slot, key int64) *slot {
-	const goldenRatio = 0x9e3779b97f4a7c15
 	at, _ := bits.Mul64(uint64(key)*goldenRatio, uint64(len(slots)))
 	for ; ; at = (at + 1) & uint64(len(slots)-1) {
 		if s := &slots[at]; s.key == key || !s.taken {
@@ -64,6 +71,9 @@ func find(slots []slot, key int64) *slot {
 
 // insert puts key in the free slot s, and may replace the table.
 func (n *Ints) insert(s *slot, key int64) int32 {
+	if n.sealed() {
+		return Absent
+	}
 	id := n.Skip()
 	*s = slot{key, id, true}
 	factor := 2
@@ -84,5 +94,5 @@ func (n *Ints) insert(s *slot, key int64) int32 {
 
 func (n *Ints) reset() {
 	clear(n.slots)
-	n.count = 0
+	n.count, n.sieve = 0, nil
 }

@@ -38,4 +38,15 @@
 //
 // A batch's memory is reused when the consumer asks for the next one. Retain the
 // batch, or one of its arrays, to keep it.
+//
+// # Deletes
+//
+// Before a data file is opened, its deletes become one set of [Positions], and
+// those rows are never copied. [Locate] is Read with each row's position,
+// [Deleted] gives the set, and [WriteDeletes] adds to it.
+//
+// Equality deletes take a pass over the data file's key columns, against one index
+// of all the delete files of a partition. A delete file that several tasks share is
+// read once, and held until the last of them. Keys too many for the budget are
+// indexed a share at a time instead, with a pass for each share.
 package rowio

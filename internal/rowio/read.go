@@ -21,12 +21,18 @@ import (
 
 const defaultReadBudget = defaultWriteBudget
 
-// ReadOptions says what [Read] yields.
+// Positions is a set of rows of one file, counted from 0.
+type Positions = datafile.Positions
+
+// ReadOptions says what [Read] and [Locate] yield.
 type ReadOptions struct {
 	// Filter is bound to Schema. Projection is the schema of the batches: Schema
 	// if it is nil. It may have no columns.
 	Schema, Projection *schema.Schema
 	Filter             *filter.Bound
+	// Only and Except limit the rows by position. Each is nil or has a set for every
+	// task, where nil is no limit. Pages that hold no wanted row are not read.
+	Only, Except []*Positions
 	// Budget is the bytes of memory to stay within; 0 is the default.
 	Budget int64
 	// Stats, if set, has the scan's counts added by the time that it ends.
@@ -34,26 +40,63 @@ type ReadOptions struct {
 	// Progress, if set, is told how many of the tasks' rows have been dealt with.
 	// It is called on the consumer's goroutine.
 	Progress func(rows int64)
+
+	// complete is for delete files, which must have every column that is read.
+	complete bool
 }
 
 // ReadStats counts what a scan read and skipped inside data files.
 type ReadStats = datafile.ReadStats
 
-// Read yields the rows of tasks that pass the filter, in order, and ends at the
-// first error. No batch is empty.
+// Located is a batch of rows from one data file.
+type Located struct {
+	Task      int     // the file's place among the tasks
+	Positions []int64 // of each row in the file, ascending; the consumer may keep them
+	Batch     arrow.RecordBatch
+}
+
+// Locate yields the rows of tasks that pass the filter and are not deleted, in
+// order, and ends at the first error. No batch is empty.
+func Locate(ctx context.Context, files storage.Files, meta *metadata.Table, tasks []snapshot.Task, o ReadOptions) iter.Seq2[Located, error] {
+	return source{files, meta}.read(ctx, tasks, o, func(p *datafile.Part, _ arrow.RecordBatch) []int64 { return p.Positions(nil) })
+}
+
+// Read is [Locate] without the positions.
 func Read(ctx context.Context, files storage.Files, meta *metadata.Table, tasks []snapshot.Task, o ReadOptions) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		scan, err := newScan(meta, o)
+		source{files, meta}.read(ctx, tasks, o, nil)(batchesTo(yield))
+	}
+}
+
+func batchesTo(yield func(arrow.RecordBatch, error) bool) func(Located, error) bool {
+	return func(l Located, err error) bool { return yield(l.Batch, err) }
+}
+
+// source reads one table's data and delete files.
+type source struct {
+	files storage.Files
+	meta  *metadata.Table
+}
+
+func (s source) read(ctx context.Context, tasks []snapshot.Task, o ReadOptions, locate locator) iter.Seq2[Located, error] {
+	return func(yield func(Located, error) bool) {
+		o := o
+		deletes := s.newDeleteReader(tasks, o)
+		o.Budget = deletes.budgetLeft()
+		scan, err := newScan(s.meta, o)
 		if err != nil {
-			yield(nil, err)
+			yield(Located{}, err)
 			return
 		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		r := taskReader{files: files, meta: meta, scan: scan, stats: cmp.Or(o.Stats, new(ReadStats)), open: map[*datafile.File]storage.File{}}
+		r := taskReader{
+			source: s, options: o, scan: scan, deletes: deletes,
+			stats: cmp.Or(o.Stats, new(ReadStats)), open: map[*datafile.File]storage.File{},
+		}
 		defer r.closeAll()
-		opened := parallel.Map(ctx, infallible(tasks), func(t snapshot.Task) (*datafile.File, error) { return r.openTask(ctx, t) })
-		pipeline{stop: stop, progress: o.Progress, finished: r.close}.run(ctx, opened, yield)
+		opened := parallel.Map(ctx, indexesOf(tasks), func(i int) (*datafile.File, error) { return r.openTask(ctx, i, tasks[i]) })
+		pipeline{stop: stop, locate: locate, progress: o.Progress, finished: r.close}.run(ctx, opened, yield)
 	}
 }
 
@@ -68,7 +111,7 @@ func ReadParquet(ctx context.Context, f storage.File, name string) (*schema.Sche
 	return s, func(yield func(arrow.RecordBatch, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), yield)
+		pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), batchesTo(yield))
 	}, nil
 }
 
@@ -82,6 +125,21 @@ func infallible[T any](all []T) iter.Seq2[T, error] {
 	}
 }
 
+func indexesOf[T any](all []T) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for i := 0; i < len(all) && yield(i, nil); i++ {
+		}
+	}
+}
+
+// setAt returns a task's entry in Only or Except.
+func setAt(sets []*Positions, task int) *Positions {
+	if sets == nil {
+		return nil
+	}
+	return sets[task]
+}
+
 func newScan(meta *metadata.Table, o ReadOptions) (*datafile.Scan, error) {
 	mapping, err := StoredMapping(meta.Properties)
 	if err != nil {
@@ -92,23 +150,29 @@ func newScan(meta *metadata.Table, o ReadOptions) (*datafile.Scan, error) {
 		Schema:     o.Schema,
 		Projection: cmp.Or(o.Projection, o.Schema),
 		Filter:     o.Filter,
-		BatchBytes: batchBytes(cmp.Or(o.Budget, defaultReadBudget)),
+		BatchBytes: batchBytes(o.Budget),
 	}
 	return datafile.NewScan(options)
 }
 
 // taskReader opens the files of one scan, and sees that each is closed.
 type taskReader struct {
-	files storage.Files
-	meta  *metadata.Table
-	scan  *datafile.Scan
-	stats *ReadStats
+	source
+	options ReadOptions
+	scan    *datafile.Scan
+	deletes *deleteReader
+	stats   *ReadStats
 
 	mu   sync.Mutex
 	open map[*datafile.File]storage.File
 }
 
-func (r *taskReader) openTask(ctx context.Context, t snapshot.Task) (*datafile.File, error) {
+func (r *taskReader) openTask(ctx context.Context, i int, t snapshot.Task) (*datafile.File, error) {
+	only := setAt(r.options.Only, i)
+	deleted, err := r.deletes.deleted(ctx, t, only)
+	if err != nil {
+		return nil, err
+	}
 	constants, err := r.identityValues(t)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", t.Path, err)
@@ -120,6 +184,7 @@ func (r *taskReader) openTask(ctx context.Context, t snapshot.Task) (*datafile.F
 	f, err := r.scan.Open(datafile.Input{
 		File: stored, Location: t.Path, Cache: r.files.Cache, Rows: t.Records, Constants: constants, AllMatch: t.AllMatch,
 		Lineage: datafile.Lineage{FirstRowID: t.FirstRowID, SequenceNumber: t.SequenceNumber},
+		Only:    only, Except: union(deleted, setAt(r.options.Except, i)), Complete: r.options.complete,
 	})
 	if err != nil {
 		_ = stored.Close() // nothing was written to it
@@ -163,4 +228,5 @@ func (r *taskReader) closeAll() {
 	for f := range r.open {
 		r.close(f)
 	}
+	r.stats.BytesRead += r.deletes.bytesRead.Load()
 }

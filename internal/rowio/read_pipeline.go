@@ -24,25 +24,31 @@ type step struct {
 	file *datafile.File
 	part *datafile.Part
 	// batch is the part's first, read ahead. It is nil if no row passed.
-	batch arrow.RecordBatch
+	batch     arrow.RecordBatch
+	positions []int64
 }
+
+// A locator gives the positions that go with the batch that a part has just read.
+type locator func(*datafile.Part, arrow.RecordBatch) []int64
 
 // pipeline decodes the parts of files on every core, and hands them to a
 // consumer in order.
 type pipeline struct {
 	// stop cancels the work in flight.
 	stop func()
-	// progress and finished may be nil.
+	// The others may be nil. locate is called on any goroutine.
+	locate   locator
 	progress func(rows int64)
 	finished func(*datafile.File)
 }
 
 // run returns only once no work is left running.
-func (p pipeline) run(ctx context.Context, files iter.Seq2[*datafile.File, error], yield func(arrow.RecordBatch, error) bool) {
+func (p pipeline) run(ctx context.Context, files iter.Seq2[*datafile.File, error], yield func(Located, error) bool) {
 	var rowsBefore int64
+	var filesBefore int
 	for s, err := range parallel.Map(ctx, stepsOf(files), func(s step) (_ step, err error) {
 		if s.part != nil {
-			s.batch, err = s.part.Next(ctx)
+			err = p.read(ctx, &s)
 		}
 		return s, err
 	}) {
@@ -50,11 +56,11 @@ func (p pipeline) run(ctx context.Context, files iter.Seq2[*datafile.File, error
 		switch {
 		case err != nil:
 		case s.part != nil:
-			if more, err = deliver(ctx, s, yield); more && err == nil {
+			if more, err = p.deliver(ctx, s, filesBefore, yield); more && err == nil {
 				p.report(rowsBefore + s.part.Position())
 			}
 		default:
-			rowsBefore += s.file.Rows()
+			rowsBefore, filesBefore = rowsBefore+s.file.Rows(), filesBefore+1
 			p.report(rowsBefore)
 			if p.finished != nil {
 				p.finished(s.file)
@@ -63,11 +69,19 @@ func (p pipeline) run(ctx context.Context, files iter.Seq2[*datafile.File, error
 		if !more || err != nil {
 			p.stop()
 			if more {
-				yield(nil, err)
+				yield(Located{}, err)
 			}
 			return
 		}
 	}
+}
+
+// read gives a step its part's next batch.
+func (p pipeline) read(ctx context.Context, s *step) (err error) {
+	if s.batch, err = s.part.Next(ctx); s.batch != nil && p.locate != nil {
+		s.positions = p.locate(s.part, s.batch)
+	}
+	return err
 }
 
 func (p pipeline) report(rows int64) {
@@ -97,16 +111,16 @@ func stepsOf(files iter.Seq2[*datafile.File, error]) iter.Seq2[step, error] {
 
 // deliver yields a part's batches and closes it. Only rows that turn out far
 // larger than their file suggested leave more than the one that was read ahead.
-func deliver(ctx context.Context, s step, yield func(arrow.RecordBatch, error) bool) (more bool, err error) {
-	for b := s.batch; ; {
-		if more = true; b != nil {
-			more = yield(b, nil)
-			b.Release()
+func (p pipeline) deliver(ctx context.Context, s step, task int, yield func(Located, error) bool) (more bool, err error) {
+	for {
+		if more = true; s.batch != nil {
+			more = yield(Located{Task: task, Positions: s.positions, Batch: s.batch}, nil)
+			s.batch.Release()
 		}
 		if !more || s.part.Done() {
 			return more, s.part.Close()
 		}
-		if b, err = s.part.Next(ctx); err != nil {
+		if err := p.read(ctx, &s); err != nil {
 			return true, err
 		}
 	}
