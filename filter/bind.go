@@ -40,13 +40,14 @@ func Bind(e Expr, s *schema.Schema, zone *time.Location) (*Bound, error) {
 		}
 	}
 	if (e.op == opAnd) != e.negated {
-		return allOf(operands), nil
+		return AllOf(operands...), nil
 	}
-	return anyOf(operands), nil
+	return AnyOf(operands...), nil
 }
 
-func allOf(operands []*Bound) *Bound {
-	switch operands = slices.DeleteFunc(operands, func(b *Bound) bool { return b == nil }); len(operands) {
+// AllOf keeps the rows that every operand keeps.
+func AllOf(operands ...*Bound) *Bound {
+	switch operands = slices.DeleteFunc(slices.Clone(operands), func(b *Bound) bool { return b == nil }); len(operands) {
 	case 0:
 		return nil
 	case 1:
@@ -55,7 +56,8 @@ func allOf(operands []*Bound) *Bound {
 	return &Bound{op: opAnd, operands: operands}
 }
 
-func anyOf(operands []*Bound) *Bound {
+// AnyOf keeps the rows that some operand keeps: without operands, none.
+func AnyOf(operands ...*Bound) *Bound {
 	switch {
 	case slices.Contains(operands, nil):
 		return nil

@@ -24,9 +24,9 @@ func (b *Bound) Project(spec *partition.Spec) (inclusive, strict *Bound) {
 	}
 	switch b.op {
 	case opAnd:
-		return allOf(inclusives), allOf(stricts)
+		return AllOf(inclusives...), AllOf(stricts...)
 	case opOr:
-		return anyOf(inclusives), anyOf(stricts)
+		return AnyOf(inclusives...), AnyOf(stricts...)
 	default:
 	}
 	for _, field := range spec.FieldsBySourceID(b.fieldID) {
@@ -41,7 +41,7 @@ func (b *Bound) Project(spec *partition.Spec) (inclusive, strict *Bound) {
 			stricts = append(stricts, sufficient)
 		}
 	}
-	return allOf(inclusives), anyOf(stricts)
+	return AllOf(inclusives...), AnyOf(stricts...)
 }
 
 // projection makes tests of one partition field from a test of its source.

@@ -50,6 +50,10 @@ func checkProperties(properties map[string]string) error {
 		}
 	}
 	_, err := Timezone.Get(properties)
+	for _, p := range allRowProperties {
+		_, _, bad := p.Get(properties)
+		err = errors.Join(err, bad)
+	}
 	for _, p := range []BoolProperty{ManifestMergeEnabled, DeleteAfterCommit, GCEnabled} {
 		_, bad := p.Get(properties)
 		err = errors.Join(err, bad)

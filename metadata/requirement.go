@@ -111,3 +111,17 @@ func checkID(what string, assumed, actual int) error {
 	}
 	return nil
 }
+
+// AssertFormatVersion requires that the table has not been upgraded, after which
+// other delete files are due. It fails with [ErrConflict]. REST has no such
+// requirement.
+type AssertFormatVersion struct {
+	FormatVersion int
+}
+
+func (r AssertFormatVersion) check(t *Table) error {
+	if t.FormatVersion != r.FormatVersion {
+		return fmt.Errorf("%w: the table was upgraded to format version %d meanwhile", ErrConflict, t.FormatVersion)
+	}
+	return nil
+}

@@ -91,6 +91,9 @@ func New(d Definition) (*Table, error) {
 	if t.Location == "" {
 		return nil, errors.New("a table needs a location")
 	}
+	for _, p := range allRowProperties {
+		t.Properties[p.modeKey()] = string(MergeOnRead)
+	}
 	maps.Copy(t.Properties, d.Properties)
 	delete(t.Properties, formatVersion.Key)
 	if err := checkProperties(t.Properties); err != nil {

@@ -47,11 +47,25 @@ func FormatValue(t Transform, source schema.Type, v schema.Value) string {
 	case iceberg.YearTransform:
 		return fmt.Sprintf("%04d", epochYear+v.Int())
 	case iceberg.MonthTransform:
-		return time.Unix(0, 0).UTC().AddDate(0, int(v.Int()), 0).Format("2006-01")
+		return PeriodStart(t, v.Int()).Format("2006-01")
 	case iceberg.HourTransform:
-		return time.Unix(v.Int()*3600, 0).UTC().Format("2006-01-02-15")
+		return PeriodStart(t, v.Int()).Format("2006-01-02-15")
 	}
 	return string(schema.AppendText(nil, ResultType(t, source), v, nil))
+}
+
+// PeriodStart returns when the year, month, day or hour that t numbers n begins.
+func PeriodStart(t Transform, n int64) time.Time {
+	epoch := time.Unix(0, 0).UTC()
+	switch t.(type) {
+	case iceberg.YearTransform:
+		return epoch.AddDate(int(n), 0, 0)
+	case iceberg.MonthTransform:
+		return epoch.AddDate(0, int(n), 0)
+	case iceberg.DayTransform:
+		return epoch.AddDate(0, 0, int(n))
+	}
+	return time.Unix(n*3600, 0).UTC()
 }
 
 func folderName(name, value string) string {

@@ -74,11 +74,7 @@ func parseSized(tokens *lex.Tokens, what string) (size int, path []string) {
 func formatTerm(t Transform, sourceID int, s *schema.Schema) string {
 	name := fmt.Sprintf("#%d", sourceID)
 	if source, ok := schema.FindID(s, sourceID); ok {
-		names, fields := make([]string, len(source.Path)), s.Fields()
-		for depth, position := range source.Path {
-			names[depth], fields = lex.QuoteName(fields[position].Name), schema.Children(fields[position].Type)
-		}
-		name = strings.Join(names, ".")
+		name = schema.QuotedName(s, source)
 	}
 	switch t := t.(type) {
 	case iceberg.IdentityTransform:

@@ -88,6 +88,15 @@ func (c Column) child(position int, f Field) Column {
 	return Column{Field: f, Path: append(slices.Clip(c.Path), position), FullName: name}
 }
 
+// QuotedName returns a column's path as filters and specs spell it.
+func QuotedName(s *Schema, c Column) string {
+	names, fields := make([]string, len(c.Path)), s.Fields()
+	for depth, position := range c.Path {
+		names[depth], fields = lex.QuoteName(fields[position].Name), Children(fields[position].Type)
+	}
+	return strings.Join(names, ".")
+}
+
 func indexOfName(fields []Field, name string) int {
 	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name }); i >= 0 {
 		return i

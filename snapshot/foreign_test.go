@@ -64,7 +64,7 @@ func checkRewrite(t *testing.T, table *testTable) {
 	var copies []manifest.File
 	for _, m := range table.manifests() {
 		in, out := must(table.open(table.ctx, &m)), must(b.newRoller(m.SpecID, m.Deletes))
-		if err := errors.Join(out.addLive(table.ctx, in), out.finish()); err != nil || !in.Lossless() {
+		if err := errors.Join(out.addLive(table.ctx, in, nil), out.finish()); err != nil || !in.Lossless() {
 			t.Fatalf("manifest %s: lossless %t, error %v", m.Path, in.Lossless(), err)
 		}
 		copies = append(copies, out.written...)

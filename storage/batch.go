@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"sync"
 )
@@ -21,6 +22,7 @@ type Batch struct {
 	running int
 	durable []string
 	err     error
+	parts   []*Batch
 }
 
 // NewBatch returns an empty Batch, whose writes end when ctx does.
@@ -28,6 +30,15 @@ func NewBatch(ctx context.Context, s Store) *Batch {
 	b := &Batch{ctx: ctx, store: s}
 	b.changed.L = &b.mu
 	return b
+}
+
+// Part returns a Batch whose files can be discarded alone. They count among b's.
+func (b *Batch) Part() *Batch {
+	part := NewBatch(b.ctx, b.store)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.parts = append(b.parts, part)
+	return part
 }
 
 // Put writes a file in the background. The data must not change until [Batch.Wait]
@@ -54,7 +65,11 @@ func (b *Batch) Wait() error {
 	for b.running > 0 {
 		b.changed.Wait()
 	}
-	return b.err
+	err := b.err
+	for _, part := range b.parts {
+		err = cmp.Or(err, part.Wait())
+	}
+	return err
 }
 
 // Discard removes the Batch's files, even if its context has ended. Call it only
@@ -63,10 +78,15 @@ func (b *Batch) Wait() error {
 func (b *Batch) Discard() {
 	_ = b.Wait() // a file that failed has removed itself
 	b.mu.Lock()
-	locations := b.durable
-	b.durable = nil
+	locations, parts := b.durable, b.parts
+	b.durable, b.parts, b.err = nil, nil, nil
 	b.mu.Unlock()
-	_ = b.store.Delete(context.WithoutCancel(b.ctx), locations...)
+	if len(locations) > 0 {
+		_ = b.store.Delete(context.WithoutCancel(b.ctx), locations...)
+	}
+	for _, part := range parts {
+		part.Discard()
+	}
 }
 
 func (b *Batch) background(location string, finish func() error) {

@@ -30,7 +30,7 @@ func (a Altered) Changed() bool { return a.Before != a.After }
 // then mean another column than it did, Alter fails with [catalog.ErrConflict].
 func (t *Table) Alter(ctx context.Context, changes ...Alteration) (Altered, error) {
 	op := &alterOp{changes: changes}
-	if _, err := t.transact(ctx, []WriteOption{onMain}, op.join); err != nil {
+	if _, err := t.transact(ctx, []WriteOption{onMain}, func(tx *Tx) error { return tx.try(ctx, op) }); err != nil {
 		return Altered{}, err
 	}
 	return op.latest, nil
@@ -40,10 +40,7 @@ func (t *Table) Alter(ctx context.Context, changes ...Alteration) (Altered, erro
 // have the new layout. Their files hold the IDs that it gave, so the transaction
 // fails with [catalog.ErrConflict] if another writer uses those first.
 func (tx *Tx) Alter(ctx context.Context, changes ...Alteration) error {
-	if err := ctx.Err(); err != nil {
-		return tx.change(func() (operation, error) { return nil, err })
-	}
-	return (&alterOp{changes: slices.Clone(changes)}).join(tx)
+	return tx.try(ctx, &alterOp{changes: slices.Clone(changes)})
 }
 
 // alterOp makes its changes anew on each version of the table.
@@ -52,18 +49,6 @@ type alterOp struct {
 	// meant holds, for each change, the IDs of the columns that it named at the call.
 	meant         [][]int
 	first, latest Altered
-}
-
-// join adds op to a transaction and tries it at once, so that the caller learns of a
-// refusal, and its names are bound to the table that the caller saw.
-func (op *alterOp) join(tx *Tx) error {
-	if err := tx.change(func() (operation, error) { return op, nil }); err != nil {
-		return err
-	}
-	return tx.change(func() (operation, error) {
-		_, err := tx.metadata()
-		return nil, err
-	})
 }
 
 func (op *alterOp) apply(a *attempt, tx *Tx) error {

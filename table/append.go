@@ -2,9 +2,11 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"iter"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
@@ -28,50 +30,54 @@ func (tx *Tx) Append(ctx context.Context, rows Source) error {
 		if err != nil {
 			return nil, err
 		}
-		files, err := tx.table.writeFiles(ctx, tx.files, meta, rows)
-		if err != nil || len(files) == 0 {
+		op, err := tx.writeInput(ctx, meta, rows)
+		if op == nil {
 			return nil, err
 		}
-		return &appendOp{meta.Schema(), files}, nil
+		return op, nil
 	})
 }
 
-// writeFiles writes rows as data files, which are durable once batch.Wait returns.
-func (t *Table) writeFiles(ctx context.Context, batch *storage.Batch, meta *metadata.Table, rows Source) ([]manifest.DataFile, error) {
-	if rows == nil {
-		return nil, errors.New("the source of rows is nil")
-	}
-	if err := snapshot.CheckWritable(meta); err != nil {
-		return nil, err
-	}
+// writeInput writes a caller's rows as data files. It returns nil if there are none.
+func (tx *Tx) writeInput(ctx context.Context, meta *metadata.Table, rows Source) (*appendOp, error) {
+	t := tx.table
 	zone, err := t.zone(meta)
 	if err != nil {
 		return nil, err
 	}
-	writer, err := rowio.NewWriter(ctx, batch, meta, rowio.WriteOptions{Budget: t.settings.budget})
+	files, err := writeBatches(ctx, tx.files, meta, rowio.WriteOptions{Budget: t.settings.budget}, func(yield func(arrow.RecordBatch, error) bool) {
+		var done int64
+		for b, err := range conformed(ctx, rows, meta.Schema(), zone) {
+			if !yield(b, err) || err != nil {
+				return
+			}
+			done += b.NumRows()
+			t.settings.progress(Progress{Done: done})
+		}
+	})
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	return &appendOp{meta.Schema(), files}, nil
+}
+
+// writeBatches writes data files, which are durable once batch.Wait returns.
+func writeBatches(ctx context.Context, batch *storage.Batch, meta *metadata.Table, o rowio.WriteOptions, batches iter.Seq2[arrow.RecordBatch, error]) ([]manifest.DataFile, error) {
+	if err := snapshot.CheckWritable(meta); err != nil {
+		return nil, err
+	}
+	writer, err := rowio.NewWriter(ctx, batch, meta, o)
 	if err != nil {
 		return nil, err
 	}
 	defer writer.Abort()
-	var done int64
-	for given, err := range rows(ctx, meta.Schema(), zone) {
+	for b, err := range batches {
+		if err == nil {
+			err = writer.Write(b)
+		}
 		if err != nil {
 			return nil, err
 		}
-		conformed, err := schema.Conform(given, meta.Schema(), zone)
-		if err != nil {
-			return nil, afterRows(done, err)
-		}
-		err = writer.Write(conformed)
-		if conformed.Release(); err != nil {
-			return nil, err
-		}
-		done += given.NumRows()
-		t.settings.progress(Progress{Done: done})
-	}
-	// A source that watches ctx may end early without an error.
-	if err := ctx.Err(); err != nil {
-		return nil, err
 	}
 	return writer.Close()
 }
@@ -93,17 +99,11 @@ func (op *appendOp) apply(a *attempt, tx *Tx) error {
 	if err := a.checkSchema(op.schema); err != nil {
 		return err
 	}
-	next, err := a.snapshotFor(tx)
-	if err != nil {
-		return err
-	}
-	next.change.Added = append(next.change.Added, op.files...)
+	var counts RowCounts
 	for _, f := range op.files {
-		tx.result.AddedFiles++
-		tx.result.AddedRows += f.Records
-		tx.result.AddedBytes += f.Size
+		counts.AddedRows += f.Records
 	}
-	return nil
+	return a.stage(tx, snapshot.Change{Added: op.files}, counts)
 }
 
 // checkSchema refuses files in an earlier schema if the table has since come to

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"maps"
+	"strconv"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -30,7 +31,19 @@ type nextSnapshot struct {
 	labels  map[string]string
 	records map[string]summaryRecord
 	change  snapshot.Change
+
+	// An edit names itself and counts its rows, which files do not show.
+	operation string
+	counts    RowCounts
 }
+
+// Keys of the summary of a snapshot that holds an edit.
+const (
+	operationKey   = "lakekit.operation"
+	addedRowsKey   = "lakekit.added-rows"
+	updatedRowsKey = "lakekit.updated-rows"
+	deletedRowsKey = "lakekit.deleted-rows"
+)
 
 func newAttempt(ctx context.Context, base *catalog.Entry) *attempt {
 	return &attempt{ctx: ctx, base: base, draft: base.Metadata, batch: storage.NewBatch(ctx, base.Files.Store)}
@@ -80,6 +93,44 @@ func (a *attempt) snapshotFor(tx *Tx) (*nextSnapshot, error) {
 	return a.next, nil
 }
 
+// stage puts files in a transaction's snapshot, and in its result.
+func (a *attempt) stage(tx *Tx, change snapshot.Change, counts RowCounts) error {
+	next, err := a.snapshotFor(tx)
+	if err != nil {
+		return err
+	}
+	next.change.Added = append(next.change.Added, change.Added...)
+	next.change.Removed = append(next.change.Removed, change.Removed...)
+	next.counts.add(counts)
+	tx.result.add(counts)
+	for i, f := range change.Added {
+		if i == 0 || f.Path != change.Added[i-1].Path { // deletion vectors share a file
+			tx.result.AddedFiles++
+			tx.result.AddedBytes += f.Size
+		}
+	}
+	return nil
+}
+
+func (next *nextSnapshot) summarize() {
+	if next.change.Summary == nil {
+		next.change.Summary = map[string]string{}
+	}
+	summary := next.change.Summary
+	for key, value := range next.labels {
+		summary[labelPrefix+key] = value
+	}
+	if next.operation == "" {
+		return
+	}
+	summary[operationKey] = next.operation
+	for key, n := range map[string]int64{addedRowsKey: next.counts.AddedRows, updatedRowsKey: next.counts.UpdatedRows, deletedRowsKey: next.counts.DeletedRows} {
+		if n > 0 {
+			summary[key] = strconv.FormatInt(n, 10)
+		}
+	}
+}
+
 // closeSnapshot writes the open snapshot, if there is one, and moves its branch.
 func (a *attempt) closeSnapshot() error {
 	next := a.next
@@ -95,12 +146,7 @@ func (a *attempt) closeSnapshot() error {
 	if err != nil {
 		return err
 	}
-	if next.change.Summary == nil {
-		next.change.Summary = map[string]string{}
-	}
-	for key, value := range next.labels {
-		next.change.Summary[labelPrefix+key] = value
-	}
+	next.summarize()
 	properties := next.storeRecords(meta.NextSequenceNumber())
 	if a.applied > 0 { // the parent may be this attempt's, and is not always in the cache
 		if err := a.batch.Wait(); err != nil {

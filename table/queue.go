@@ -71,6 +71,9 @@ func (q *queue) take() []*Tx {
 			rest = append(rest, tx)
 		}
 	}
+	if len(group) == 1 && !group[0].onlyAppends() {
+		group[0].pinned = true // the attempt may work with its files, and ends when its context does
+	}
 	q.waiting, q.running = rest, len(group) > 0
 	return group
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -41,13 +40,6 @@ type ScanOption interface {
 type scanOptionFunc func(s *Scan)
 
 func (f scanOptionFunc) narrow(s *Scan) { f(s) }
-
-// Where keeps the rows for which a SQL condition is true. Each ? in it stands for
-// the next of args; [filter.Parse] gives the syntax. Several conditions must all hold.
-func Where(condition string, args ...any) ScanOption {
-	e, err := filter.Parse(condition, args...)
-	return scanOptionFunc(func(s *Scan) { s.where, s.err = append(s.where, e), cmp.Or(s.err, err) })
-}
 
 // Select keeps only the named columns, in that order. "a.b" names a nested field.
 // A table of format version 3 also has _row_id and _last_updated_sequence_number.

@@ -133,6 +133,36 @@ func (e *structEncoder[T]) emit(rows []T) error {
 	return nil
 }
 
+// conformed yields a source's rows as batches in s, and ends at the first error.
+func conformed(ctx context.Context, rows Source, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		if rows == nil {
+			yield(nil, errors.New("the source of rows is nil"))
+			return
+		}
+		var done int64
+		for b, err := range rows(ctx, s, zone) {
+			if err == nil {
+				b, err = schema.Conform(b, s, zone)
+				err = afterRows(done, err)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			done += b.NumRows()
+			more := yield(b, nil)
+			if b.Release(); !more {
+				return
+			}
+		}
+		// A source that watches ctx may end early without an error.
+		if err := ctx.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
 // afterRows makes an error about a row of one batch count the rows before it.
 func afterRows(earlier int64, err error) error {
 	if bad, ok := errors.AsType[*schema.ValueError](err); ok {

@@ -19,7 +19,8 @@ type Commit struct {
 	// written now. SnapshotID is then the earlier snapshot.
 	Repeat bool
 
-	AddedRows  int64
+	RowCounts
+	// AddedFiles and AddedBytes count the files that were written, of rows or deletes.
 	AddedFiles int
 	AddedBytes int64
 }
@@ -130,14 +131,37 @@ func (tx *Tx) run(opts []WriteOption, do func(tx *Tx) error) (err error) {
 // metadata returns the table as the changes so far leave it, but for the rows of
 // the latest ones.
 func (tx *Tx) metadata() (*metadata.Table, error) {
+	return inDraft(tx.ctx, tx, (*attempt).metadata)
+}
+
+// view returns the branch as the changes so far leave it.
+func (tx *Tx) view(ctx context.Context) (view, error) {
+	return inDraft(ctx, tx, func(a *attempt) (view, error) { return a.view(tx) })
+}
+
+// inDraft brings the draft up to date, and looks at it.
+func inDraft[T any](ctx context.Context, tx *Tx, look func(a *attempt) (T, error)) (seen T, err error) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	for ; tx.drafted < len(tx.ops); tx.drafted++ {
+	for tx.draft.ctx = ctx; tx.drafted < len(tx.ops); tx.drafted++ {
 		if err := tx.ops[tx.drafted].apply(tx.draft, tx); err != nil {
-			return nil, err
+			return seen, err
 		}
 	}
-	return tx.draft.metadata()
+	return look(tx.draft)
+}
+
+// try adds op and applies it at once, so that the caller learns of a refusal, its
+// names are bound to the table that the caller saw, and its long work is done
+// outside the commit loop.
+func (tx *Tx) try(ctx context.Context, op operation) error {
+	if err := tx.change(func() (operation, error) { return op, ctx.Err() }); err != nil {
+		return err
+	}
+	return tx.change(func() (operation, error) {
+		_, err := inDraft(ctx, tx, (*attempt).metadata)
+		return nil, err
+	})
 }
 
 // A step is an operation that has nothing to prepare.

@@ -18,12 +18,13 @@ type WriteOption func(w *writeSettings)
 func (o WriteOption) configure(s *settings) { s.writes = append(s.writes, o) }
 
 type writeSettings struct {
-	branch  string
-	labels  map[string]string
-	batch   *WriterRecord
-	follows *string // the checkpoint of the batch before
-	dryRun  bool
-	retry   retryPolicy
+	branch            string
+	labels            map[string]string
+	batch             *WriterRecord
+	follows           *string // the checkpoint of the batch before
+	dryRun            bool
+	allowEmpty, force bool // of an overwrite
+	retry             retryPolicy
 }
 
 func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w writeSettings, err error) {

@@ -1,6 +1,8 @@
 package column
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -137,4 +139,28 @@ func withNullsOf(parent, child arrow.Array) arrow.Array {
 	}
 	buffers := append([]*memory.Buffer{memory.NewBufferBytes(valid)}, data.Buffers()[1:]...)
 	return array.MakeFromData(array.NewData(data.DataType(), data.Len(), buffers, data.Children(), nulls, data.Offset()))
+}
+
+// WithLeaf returns b with another array as the field at a path of positions
+// through structs. It shares the rest of b's memory.
+func WithLeaf(b arrow.RecordBatch, path []int, leaf arrow.Array) arrow.RecordBatch {
+	columns := slices.Clone(b.Columns())
+	columns[path[0]] = withLeaf(columns[path[0]], path[1:], leaf)
+	return array.NewRecordBatch(b.Schema(), columns, b.NumRows())
+}
+
+func withLeaf(arr arrow.Array, path []int, leaf arrow.Array) arrow.Array {
+	if len(path) == 0 {
+		return leaf
+	}
+	parent := arr.(*array.Struct)
+	fields, valid := make([]arrow.Array, parent.NumField()), make([]byte, (arr.Len()+7)/8)
+	for i := range fields {
+		fields[i] = parent.Field(i)
+	}
+	fields[path[0]] = withLeaf(fields[path[0]], path[1:], leaf)
+	if arr.NullN() > 0 {
+		bitutil.CopyBitmap(arr.NullBitmapBytes(), arr.Data().Offset(), arr.Len(), valid, 0)
+	}
+	return New(arr.DataType(), arr.Len(), arr.NullN(), [][]byte{valid}, fields...)
 }

@@ -135,10 +135,10 @@ func (e *examination) read(ctx context.Context, file *datafile.File, projection 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var rows int64
-	pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), func(b arrow.RecordBatch, failure error) bool {
+	pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), func(read Located, failure error) bool {
 		if err = failure; err == nil {
-			err = e.blame(countRowsFrom(rows, e.observe(b, splitter, projection)))
-			rows += b.NumRows()
+			err = e.blame(countRowsFrom(rows, e.observe(read.Batch, splitter, projection)))
+			rows += read.Batch.NumRows()
 		}
 		return err == nil
 	})
