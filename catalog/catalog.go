@@ -33,6 +33,8 @@ type Catalog interface {
 	// Load returns a table's current version. It reads no file if that version
 	// is in the cache.
 	Load(ctx context.Context, name Ident) (*Entry, error)
+	// Locate returns the location of a table's current metadata file, unread.
+	Locate(ctx context.Context, name Ident) (string, error)
 	// Stage describes a table that does not exist yet, and changes nothing. A
 	// Commit on the result creates the table, its namespace and its first rows.
 	Stage(ctx context.Context, name Ident, d metadata.Definition) (*Entry, error)

@@ -68,6 +68,10 @@ func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 	}
 }
 
+func (c *pointerCatalog) Locate(ctx context.Context, name Ident) (string, error) {
+	return c.pointers.Get(ctx, name)
+}
+
 // saw keeps one version of each table in the cache. Otherwise a busy table's
 // past would push out manifests that are still in use.
 func (c *pointerCatalog) saw(name Ident, location string) {

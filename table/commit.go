@@ -33,26 +33,17 @@ import (
 // The loop has a goroutine of its own. If the first caller led the commit, as is
 // usual, its context could fail its neighbours, or they could hold it up.
 func (t *Table) commitLoop() {
-	losses := 0
 	for group := t.queue.take(); len(group) > 0; group = t.queue.take() {
 		first := group[0]
 		ctx, stop := whileAnyWaits(group)
-		t.turns.before(ctx, first.base, losses)
+		t.turns.before(ctx, first.base)
 		started := time.Now()
 		err := t.commitGroup(ctx, group)
 		t.turns.after(ctx, first.base, started, isLoss(err))
 		stop()
-		if t.settle(group, err); !isLoss(err) {
-			losses = 0
-			continue
+		if t.settle(group, err); isLoss(err) {
+			t.backOff(first, err)
 		}
-		losses++
-		pause := max(first.settings.retry.minWait, 0)
-		if !t.turns.claiming() {
-			pause = first.settings.retry.pause(losses, t.turns.lastTook)
-		}
-		t.observeRetry(first.ctx, err, pause)
-		time.Sleep(pause)
 	}
 }
 

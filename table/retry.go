@@ -18,9 +18,9 @@ type retryPolicy struct {
 	maxWait, timeout time.Duration
 }
 
-// defaultDoublings caps a default pause at 32 times an attempt. A writer that
-// keeps losing then asks for a turn within about a second.
-const defaultDoublings = 5
+// defaultDoublings caps a default pause at 8 times an attempt, so that a lull is
+// not long unused.
+const defaultDoublings = 3
 
 func retryPolicyOf(properties map[string]string) (p retryPolicy, err error) {
 	get := func(property metadata.IntProperty) int64 {
@@ -48,6 +48,34 @@ func (p retryPolicy) pause(losses int, took time.Duration) time.Duration {
 	}
 	least = min(least, window)
 	return least + rand.N(window-least+1)
+}
+
+// backOff waits after tx has lost a race. Against a rival that commits without
+// pause, another attempt would lose too, and take from the rival's time. So by
+// default it also waits for a lull, which costs only looks at the pointer.
+func (t *Table) backOff(tx *Tx, lost error) {
+	policy, turns := tx.settings.retry, &t.turns
+	pause := max(policy.minWait, 0)
+	if !turns.claiming() {
+		pause = policy.pause(turns.losses, turns.lastTook)
+	}
+	t.observeRetry(tx.ctx, lost, pause)
+	time.Sleep(pause)
+	for policy.minWait < 0 && !turns.starved() && t.movesWithin(tx, turns.lastTook) {
+		turns.losses++
+		time.Sleep(policy.pause(turns.losses, turns.lastTook))
+	}
+}
+
+// movesWithin tells whether somebody is seen to commit in the coming while.
+func (t *Table) movesWithin(tx *Tx, while time.Duration) bool {
+	before, err := t.catalog.Locate(tx.ctx, tx.base.Name)
+	if err != nil {
+		return false // the attempt will say what is wrong
+	}
+	time.Sleep(while)
+	after, err := t.catalog.Locate(tx.ctx, tx.base.Name)
+	return err == nil && after != before
 }
 
 // limitReached names the property that ends the retries, if one does.

@@ -15,9 +15,9 @@ import (
 const (
 	// claimFile lies in the metadata folder while a writer asks for a turn.
 	claimFile = "lakekit-waiting"
-	// lossesBeforeClaim leaves ordinary contention to backoff. Each claim stops the
-	// winner and wakes all who wait, so frequent claims slow every writer.
-	lossesBeforeClaim = 24
+	// These two leave ordinary contention to backoff. Each claim stops the winner
+	// and wakes all who wait, so frequent claims slow every writer.
+	lossesBeforeClaim, waitBeforeClaim = 8, time.Second
 	// attemptsBetweenLooks spares a busy writer a request for each commit.
 	attemptsBetweenLooks = 8
 
@@ -35,7 +35,9 @@ const (
 // A claim is only a request. Whatever becomes of the file, the swap decides.
 type turns struct {
 	claimedUntil time.Time // zero unless the claim is ours
-	busyAttempts int       // in a row, since the last look for a claim
+	losses       int       // in a row, counting those that a look at the pointer foretold
+	losingSince  time.Time
+	busyAttempts int // in a row, since the last look for a claim
 	lastEnded    time.Time
 	lastTook     time.Duration
 }
@@ -45,18 +47,22 @@ func claimOf(e *catalog.Entry) string { return storage.Join(e.Metadata.MetadataL
 // claiming tells whether the next attempt should follow at once.
 func (t *turns) claiming() bool { return time.Now().Before(t.claimedUntil) }
 
-// before precedes an attempt, which follows some losses in a row.
-func (t *turns) before(ctx context.Context, e *catalog.Entry, losses int) {
-	if t.busyAttempts++; time.Since(t.lastEnded) > 2*t.lastTook && losses == 0 {
+func (t *turns) starved() bool {
+	return t.losses >= lossesBeforeClaim && time.Since(t.losingSince) >= waitBeforeClaim
+}
+
+// before precedes an attempt.
+func (t *turns) before(ctx context.Context, e *catalog.Entry) {
+	if t.busyAttempts++; time.Since(t.lastEnded) > 2*t.lastTook && t.losses == 0 {
 		t.busyAttempts = 0
 	}
-	if t.claiming() || losses < 2 && t.busyAttempts < attemptsBetweenLooks {
+	if t.claiming() || t.losses < 2 && t.busyAttempts < attemptsBetweenLooks {
 		return
 	}
 	t.busyAttempts = 0
 	t.release(ctx, e)
 	t.giveWay(ctx, e)
-	if losses >= lossesBeforeClaim {
+	if t.starved() {
 		lasts := min(max(claimInAttempts*t.lastTook, shortestClaim), longestClaim)
 		claim := fmt.Appendf(nil, "%d %x\n", lasts.Milliseconds(), rand.Uint64())
 		if storage.WriteAll(ctx, e.Files, claimOf(e), claim) == nil {
@@ -68,7 +74,10 @@ func (t *turns) before(ctx context.Context, e *catalog.Entry, losses int) {
 // after follows an attempt.
 func (t *turns) after(ctx context.Context, e *catalog.Entry, started time.Time, lost bool) {
 	if t.lastEnded, t.lastTook = time.Now(), time.Since(started); !lost {
+		t.losses = 0
 		t.release(ctx, e)
+	} else if t.losses++; t.losses == 1 {
+		t.losingSince = started
 	}
 }
 
