@@ -67,16 +67,30 @@ func (w *Writer) Write(b *Buffer, more int) error {
 		room := float64(min(int64(e.groupBytes-w.groupSize()), int64(e.fileBytes)-w.size()))
 		fitting := int(min(max(room/rowSize, 1), float64(e.groupRows-w.rows)))
 		rows := min(b.rows, fitting)
-		if err := w.encode(b, rows, min(fitting, b.rows+min(more, fitting))); err != nil {
-			return err
+		kept := w.keptForNextGroup(rows, b.rows-rows, more)
+		if rows -= kept; rows > 0 {
+			if err := w.encode(b, rows, min(fitting, b.rows+min(more, fitting))); err != nil {
+				return err
+			}
 		}
-		if w.rows >= e.groupRows || nearly(int64(w.groupSize()), e.groupBytes) {
+		if w.rows+kept >= e.groupRows || nearly(int64(w.groupSize()), e.groupBytes) {
 			if err := w.Flush(); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// keptForNextGroup returns how many of the rows that would fill the open row group
+// should start the next one instead. A group's first rows choose its encodings, and
+// the few that may be left in a buffer would choose badly.
+func (w *Writer) keptForNextGroup(rows, left, more int) int {
+	limit := w.encoder.groupRows
+	if w.rows+rows < limit || limit < 16*dictionarySample || left == 0 || more == 0 {
+		return 0
+	}
+	return min(max(dictionarySample-left, 0), rows)
 }
 
 // nearly reports whether size is so close to limit that the rest is not worth a page.

@@ -377,3 +377,22 @@ func TestBatchesThatDoNotFitTheSchemaAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestEncodingsDoNotDependOnWhereBatchesEnd(t *testing.T) {
+	const groupRows = 1 << 17
+	s, all := schemaOf(t, orders.DDL), orders.Batches(2*groupRows, 2*groupRows, 1)[0]
+	sizeWithCutAt := func(row int64) int64 {
+		f := writeBatches(t, s, map[string]string{"write.parquet.row-group-limit": strconv.Itoa(groupRows)},
+			all.NewSlice(0, row), all.NewSlice(row, all.NumRows()-dictionarySample))
+		if f.Records != all.NumRows()-dictionarySample {
+			t.Fatalf("wrote %d rows", f.Records)
+		}
+		return f.Size
+	}
+	even := sizeWithCutAt(groupRows)
+	for _, past := range []int64{1, 256} {
+		if size := sizeWithCutAt(groupRows + past); size > even+even/100 {
+			t.Errorf("a batch that ends %d rows into a row group makes %d bytes of %d", past, size, even)
+		}
+	}
+}
