@@ -2,11 +2,11 @@ package schema
 
 import (
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/lakekit/lakekit/internal/column"
 )
@@ -141,13 +141,13 @@ func addStrings(list *byteStrings, at places) error {
 func gatherBytes(to target, as arrow.DataType, add func(*byteStrings, places) error) func(int) gatherer {
 	const mostGuessed = 64 << 20
 	return func(capacity int) gatherer {
-		list := &byteStrings{offsets: make([]int32, 1, capacity+1)}
+		list := &byteStrings{offsets: append(pooled[int32](capacity+1), 0)}
 		return gatherer{
 			add: func(at places) error {
 				if done := len(list.offsets) - 1; done > 0 && done < capacity {
 					// Make room for the other cells at once, guessing from those so far.
 					if guess := min(len(list.data)*(capacity-done)/done, mostGuessed); cap(list.data)-len(list.data) < guess*7/8 {
-						list.data = slices.Grow(list.data, guess*9/8)
+						list.data = append(column.Block(len(list.data)+guess*9/8), list.data...)
 					}
 				}
 				err := add(list, at)
@@ -160,7 +160,7 @@ func gatherBytes(to target, as arrow.DataType, add func(*byteStrings, places) er
 				return nil
 			},
 			finish: func() arrow.Array {
-				return column.New(as, len(list.offsets)-1, 0, [][]byte{nil, arrow.GetBytes(list.offsets), list.data})
+				return column.NewPooled(as, len(list.offsets)-1, unsafecast.Slice[byte](list.offsets), list.data)
 			},
 		}
 	}

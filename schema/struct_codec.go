@@ -174,5 +174,6 @@ func finishStruct(fields []Field, gatherers []gatherer) arrow.Array {
 		arrays[i] = g.finish()
 		named[i] = arrow.Field{Name: fields[i].Name, Type: arrays[i].DataType(), Nullable: true}
 	}
+	defer releaseArrays(arrays)
 	return column.New(arrow.StructOf(named...), arrays[0].Len(), 0, [][]byte{nil}, arrays...)
 }

@@ -65,6 +65,7 @@ func gatherLists(to target, children []codec, capacity int, open func(contents [
 		} else {
 			elements = finishStruct(Children(to.Type), gatherers)
 		}
+		defer elements.Release()
 		return column.New(arrow.ListOf(elements.DataType()), len(offsets)-1, 0, [][]byte{nil, arrow.GetBytes(offsets)}, elements)
 	}}
 }

@@ -89,6 +89,7 @@ func orNull(c codec, h holder) codec {
 			},
 			finish: func() arrow.Array {
 				arr := values.finish()
+				defer arr.Release()
 				return relabel(arr, arr.DataType(), validityOfBits(present.bits, present.length))
 			},
 		}

@@ -42,6 +42,7 @@ func NewEncoder[T any](s *Schema) (*Encoder[T], error) {
 
 // Encode returns a copy of rows as a batch in the encoder's schema. A value that
 // does not fit is a [*ValueError]. Times are cut to their column's resolution.
+// Releasing the batch lets a later one reuse its memory.
 func (e *Encoder[T]) Encode(rows []T) (arrow.RecordBatch, error) {
 	b := e.NewBuffer(len(rows))
 	b.Add(rows)
@@ -76,6 +77,7 @@ func (b *Buffer[T]) Finish() (arrow.RecordBatch, error) {
 		return nil, b.err
 	}
 	e, gathered := b.encoder, b.gatherer.finish().(*array.Struct)
+	defer gathered.Release()
 	for row := 0; gathered.NullN() > 0; row++ {
 		if gathered.IsNull(row) {
 			return nil, target{fullName: e.rows.column.(*StructType).FieldList[0].Name}.errorAt(row, errNilRow)
@@ -86,6 +88,7 @@ func (b *Buffer[T]) Finish() (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer releaseArrays(columns)
 	return array.NewRecordBatch(e.schema, columns, int64(gathered.Len())), nil
 }
 

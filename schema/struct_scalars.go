@@ -5,11 +5,13 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/bitpack/unsafecast"
 
 	"github.com/lakekit/lakekit/internal/column"
 )
@@ -74,16 +76,22 @@ func numberCodec(t reflect.Type, to target) codec {
 // cells, which are zero, from the places, and may stop at one that is bad.
 func gatherFixed[Cell arrow.FixedWidthType](as arrow.DataType, fill func(cells []Cell, at places, from int) error) func(int) gatherer {
 	return func(capacity int) gatherer {
-		cells := make([]Cell, 0, capacity)
+		cells := pooled[Cell](capacity)
 		return gatherer{
 			add: func(at places) error {
 				from := len(cells)
 				cells = slices.Grow(cells, len(at.pointers))[:from+len(at.pointers)]
+				clear(cells[from:])
 				return fill(cells[from:], at, from)
 			},
-			finish: func() arrow.Array { return column.New(as, len(cells), 0, [][]byte{nil, arrow.GetBytes(cells)}) },
+			finish: func() arrow.Array { return column.NewPooled(as, len(cells), unsafecast.Slice[byte](cells)) },
 		}
 	}
+}
+
+// pooled returns an empty slice with room for n cells of any content.
+func pooled[Cell arrow.FixedWidthType](n int) []Cell {
+	return unsafecast.Slice[Cell](column.Block(n * int(unsafe.Sizeof(*new(Cell)))))
 }
 
 // gatherEach is gatherFixed with a function from one Go value to its cell.

@@ -235,6 +235,9 @@ func timeToTicks(k Kind, at time.Time) (int64, error) {
 	}
 	nanos := int64(at.Nanosecond())
 	if k.TicksPerSecond() == 1e6 {
+		if -1<<43 < seconds && seconds < 1<<43 { // too near to wrap, so spare the divisions that look for that
+			return seconds*1e6 + nanos/1000, nil
+		}
 		nanos -= nanos % 1000
 	}
 	return ticks(seconds, nanos, k.TicksPerSecond())

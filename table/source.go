@@ -14,7 +14,8 @@ import (
 
 // A Source gives the rows of a write. It is called once, with the table's schema
 // and time zone, and yields batches that [schema.Conform] accepts for that
-// schema. An error that it yields fails the write, and nothing is committed.
+// schema. An error that it yields fails the write, and nothing is committed. A
+// batch's memory may be reused once yield returns, unless the batch is retained.
 type Source func(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error]
 
 // Batches returns a source of Arrow batches. Their columns are matched by name,
@@ -41,16 +42,10 @@ func Arrow(r array.RecordReader) Source {
 
 // Rows returns a source of structs. [schema.Of] describes their tags.
 func Rows[T any](rows []T) Source {
-	return structSource(func(e *structEncoder[T]) error {
-		for rest := rows; len(rest) > 0; {
-			n := min(len(rest), e.batchRows)
-			if err := e.emit(rest[:n]); err != nil {
-				return err
-			}
-			rest = rest[n:]
-		}
-		return nil
-	})
+	return func(ctx context.Context, s *schema.Schema, _ *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+		feed := newStructFeed[T]()
+		return feed.batches(ctx, s, feed.cut(rows))
+	}
 }
 
 // Seq returns a source of the structs that an iterator yields, which need not fit
@@ -64,74 +59,13 @@ func Seq[T any](rows iter.Seq[T]) Source {
 
 // Seq2 is [Seq] for an iterator that can fail, such as [Read].
 func Seq2[T any](rows iter.Seq2[T, error]) Source {
-	return structSource(func(e *structEncoder[T]) error {
-		var gathered []T
-		for row, err := range rows {
-			if err != nil {
-				return err
-			}
-			if gathered = append(gathered, row); len(gathered) >= e.batchRows {
-				if err := e.emit(gathered); err != nil {
-					return err
-				}
-				gathered = gathered[:0]
-			}
-		}
-		return e.emit(gathered)
-	})
+	return func(ctx context.Context, s *schema.Schema, _ *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+		feed := newStructFeed[T]()
+		return feed.batches(ctx, s, feed.gather(rows))
+	}
 }
-
-// Batches of structs start small, in case the rows are large, and then aim at a
-// size that stays in the processor's cache.
-const (
-	firstBatchRows   = 256
-	mostBatchRows    = 32 << 10
-	targetBatchBytes = 4 << 20
-)
 
 var errStopped = errors.New("the consumer stopped")
-
-type structEncoder[T any] struct {
-	*schema.Encoder[T]
-	yield     func(arrow.RecordBatch, error) bool
-	batchRows int
-	done      int64
-}
-
-func structSource[T any](produce func(e *structEncoder[T]) error) Source {
-	return func(_ context.Context, s *schema.Schema, _ *time.Location) iter.Seq2[arrow.RecordBatch, error] {
-		return func(yield func(arrow.RecordBatch, error) bool) {
-			encoder, err := schema.NewEncoder[T](s)
-			if err == nil {
-				err = produce(&structEncoder[T]{Encoder: encoder, yield: yield, batchRows: firstBatchRows})
-			}
-			if err != nil && !errors.Is(err, errStopped) {
-				yield(nil, err)
-			}
-		}
-	}
-}
-
-func (e *structEncoder[T]) emit(rows []T) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	batch, err := e.Encode(rows)
-	if err != nil {
-		return afterRows(e.done, err)
-	}
-	defer batch.Release()
-	e.done += int64(len(rows))
-	bytes := uint64(1)
-	for _, arr := range batch.Columns() {
-		bytes += arr.Data().SizeInBytes()
-	}
-	e.batchRows = int(min(uint64(len(rows))*targetBatchBytes/bytes+1, mostBatchRows))
-	if !e.yield(batch, nil) {
-		return errStopped
-	}
-	return nil
-}
 
 // conformed yields a source's rows as batches in s, and ends at the first error.
 func conformed(ctx context.Context, rows Source, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {

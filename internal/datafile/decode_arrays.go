@@ -97,9 +97,9 @@ type cells struct {
 
 // newData makes an array's data from pooled buffers, which it takes over.
 func (c cells) newData(t arrow.DataType, children []arrow.ArrayData, contents ...[]byte) arrow.ArrayData {
-	buffers := append(make([]*memory.Buffer, 0, 3), arrowBuffer(c.valid))
+	buffers := append(make([]*memory.Buffer, 0, 3), column.PooledBuffer(c.valid))
 	for _, b := range contents {
-		buffers = append(buffers, arrowBuffer(grow(b, 0)))
+		buffers = append(buffers, column.PooledBuffer(grow(b, 0)))
 	}
 	defer releaseAll(buffers)
 	return array.NewData(t, c.n, buffers, children, c.nulls, 0)

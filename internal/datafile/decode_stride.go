@@ -7,6 +7,8 @@ import (
 
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 // expandStride fills dst from a zstd frame like those of [stride.appendFrame].
@@ -76,7 +78,7 @@ func (x *strideExpander) block(block []byte) bool {
 		if err != nil {
 			return false
 		}
-		room := pooledBlock(size)
+		room := column.Block(size)
 		defer recycle(room)
 		if literals, err = table.Decoder().Decompress4X(room[:0:size], streams); err != nil || len(literals) != size {
 			return false

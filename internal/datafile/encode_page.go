@@ -9,6 +9,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 // v1Dictionary is what Java calls both a dictionary page and the v1 pages that use it.
@@ -70,7 +72,7 @@ func (p *outPage) pack(l *leafSpec, with packer) error {
 	}
 	var room [64]byte
 	head, err := appendThrift(room[:0], &header)
-	p.packed = append(append(pooledBlock(len(head)+len(compressed)), head...), compressed...)
+	p.packed = append(append(column.Block(len(head)+len(compressed)), head...), compressed...)
 	p.unpackedSize = len(head) + len(p.body)
 	recycle(p.body)
 	p.body = nil

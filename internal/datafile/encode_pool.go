@@ -8,36 +8,17 @@ import (
 	"unsafe"
 
 	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 const (
 	// slack is the room that reserve leaves after a slice, so that loops can
 	// move short values as whole words.
 	slack = 32
-	// smallestBlock is the size of the least pooled block.
-	smallestBlock = 64
 	// worthSharing is the least work, in bytes, that repays waking another core.
 	worthSharing = 128 << 10
 )
-
-// blockPools holds free blocks of memory, by sizeClass.
-var blockPools [4 * bits.UintSize]sync.Pool
-
-// sizeClass rounds a size up to 5, 6, 7 or 8 times a power of two.
-func sizeClass(size int) (class, rounded int) {
-	last := max(size, smallestBlock) - 1
-	shift := bits.Len(uint(last)) - 3
-	return 4*shift + last>>shift&3, (last>>shift + 1) << shift
-}
-
-// pooledBlock returns an empty slice with room for size bytes, to be recycled.
-func pooledBlock(size int) []byte {
-	class, size := sizeClass(size)
-	if block, ok := blockPools[class].Get().(*byte); ok {
-		return unsafe.Slice(block, size)[:0]
-	}
-	return make([]byte, 0, size)
-}
 
 // poolable types hold no pointers, and their sizes are powers of two.
 type poolable interface {
@@ -50,7 +31,7 @@ func reserve[T poolable](s []T, n int) []T {
 	if cap(s)-len(s) >= n+slack {
 		return s
 	}
-	block := pooledBlock(int(unsafe.Sizeof(s[0])) << bits.Len(uint(len(s)+n+slack-1)))
+	block := column.Block(int(unsafe.Sizeof(s[0])) << bits.Len(uint(len(s)+n+slack-1)))
 	moved := append(unsafecast.Slice[T](block), s...)
 	recycle(s)
 	return moved
@@ -67,12 +48,9 @@ func appendPooled[T poolable](s, more []T) []T {
 	return append(reserve(s, len(more)), more...)
 }
 
-// recycle gives up a slice that came from reserve or pooledBlock.
+// recycle gives up a slice that came from reserve or column.Block.
 func recycle[T poolable](s []T) {
-	if cap(s) > 0 {
-		class, _ := sizeClass(cap(s) * int(unsafe.Sizeof(s[0])))
-		blockPools[class].Put((*byte)(unsafe.Pointer(unsafe.SliceData(s))))
-	}
+	column.Recycle(unsafecast.Slice[byte](s))
 }
 
 // spread calls do for 0 to n-1, on every core if the work has enough bytes.

@@ -1,8 +1,9 @@
 package datafile
 
 import (
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/bitpack/unsafecast"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 // padding is the spare capacity behind every buffer that is decoded from or
@@ -10,15 +11,11 @@ import (
 const padding = 64
 
 // getBuffer returns n pooled bytes of any content, followed by padding.
-func getBuffer(n int) []byte { return pooledBlock(n + padding)[:n] }
+func getBuffer(n int) []byte { return column.Block(n + padding)[:n] }
 
 // putBuffer takes back a buffer that nothing refers to any more. It may be nil,
 // or one that a decoder allocated in place of ours.
-func putBuffer(b []byte) {
-	if _, size := sizeClass(cap(b)); size == cap(b) {
-		recycle(b)
-	}
-}
+func putBuffer(b []byte) { column.Recycle(b) }
 
 // grow returns the pooled buffer b, or its replacement, with room for n more bytes.
 func grow(b []byte, n int) []byte {
@@ -38,21 +35,4 @@ func putInts(ints []int32) { putBuffer(unsafecast.Slice[byte](ints)) }
 
 func growInts(ints []int32, n int) []int32 {
 	return unsafecast.Slice[int32](grow(unsafecast.Slice[byte](ints), 4*n))
-}
-
-// poolAllocator is how released arrays give their buffers back.
-type poolAllocator struct{}
-
-func (poolAllocator) Allocate(n int) []byte { return getBuffer(n) }
-
-func (poolAllocator) Reallocate(n int, b []byte) []byte { return grow(b, n-len(b))[:n] }
-
-func (poolAllocator) Free(b []byte) { putBuffer(b) }
-
-// arrowBuffer hands a pooled buffer, which may be nil, over to Arrow.
-func arrowBuffer(b []byte) *memory.Buffer {
-	if b == nil {
-		return nil
-	}
-	return memory.NewBufferWithAllocator(b, poolAllocator{})
 }
