@@ -63,15 +63,24 @@ func Create(ctx context.Context, cat catalog.Catalog, name string, s *schema.Sch
 // exists. If another process creates the table while the rows are being written,
 // it fails with [catalog.ErrTableExists] and can be run again.
 func CreateWith(ctx context.Context, cat catalog.Catalog, name string, s *schema.Schema, rows Source, opts ...Option) (*Table, Commit, error) {
+	if rows == nil {
+		return CreateTx(ctx, cat, name, s, nil, opts...)
+	}
+	return CreateTx(ctx, cat, name, s, func(tx *Tx) error { return tx.Append(ctx, rows) }, opts...)
+}
+
+// CreateTx is [CreateWith] for any first changes, such as an upsert. It calls do at
+// most once, as [Table.Transact] does.
+func CreateTx(ctx context.Context, cat catalog.Catalog, name string, s *schema.Schema, do func(tx *Tx) error, opts ...Option) (*Table, Commit, error) {
 	settings := newSettings(opts)
 	staged, err := settings.create.stage(ctx, cat, name, s)
 	if err == nil {
 		t := newTable(cat, staged, settings)
 		var commit Commit
-		if commit, err = t.createFrom(ctx, staged, rows); err == nil {
+		if commit, err = t.createFrom(ctx, staged, do); err == nil {
 			return t, commit, nil
 		}
-		if rows != nil { // they are spent
+		if do != nil { // its rows are spent
 			return nil, Commit{}, err
 		}
 	}
@@ -79,26 +88,24 @@ func CreateWith(ctx context.Context, cat catalog.Catalog, name string, s *schema
 		return nil, Commit{}, err
 	}
 	t, err := Open(ctx, cat, name, opts...)
-	if err != nil || rows == nil {
+	if err != nil || do == nil {
 		return t, Commit{}, err
 	}
-	commit, err := t.Append(ctx, rows)
+	commit, err := t.transact(ctx, nil, do)
 	if err != nil {
 		return nil, Commit{}, err
 	}
 	return t, commit, nil
 }
 
-func (t *Table) createFrom(ctx context.Context, staged *catalog.Entry, rows Source) (Commit, error) {
+func (t *Table) createFrom(ctx context.Context, staged *catalog.Entry, do func(tx *Tx) error) (Commit, error) {
 	if err := snapshot.CheckWritable(staged.Metadata); err != nil {
 		return Commit{}, t.named(err)
 	}
-	return t.transactOn(ctx, staged, nil, func(tx *Tx) error {
-		if rows == nil {
-			return nil
-		}
-		return tx.Append(ctx, rows)
-	})
+	if do == nil {
+		do = func(*Tx) error { return nil }
+	}
+	return t.transactOn(ctx, staged, nil, do)
 }
 
 func (c createSettings) stage(ctx context.Context, cat catalog.Catalog, name string, s *schema.Schema) (*catalog.Entry, error) {

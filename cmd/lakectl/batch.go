@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,50 +12,51 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-// batchFlags make a command that reads FILEs apply them exactly once.
+// batchFlags make a command apply its change exactly once.
 type batchFlags struct {
 	writer textFlag
 	number numberFlag
+	// operation spells the command and the flags that decide what it does with its
+	// input. It is empty for an append.
+	operation []string
 }
 
 func (f *batchFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.writer, "writer", "with --batch, the `NAME` under which the table remembers the last batch")
-	cmd.Flags().Var(&f.number, "batch", "apply this input once, as the writer's batch N, and only after batch N-1")
+	cmd.Flags().Var(&f.number, "batch", "apply this change once, as the writer's batch N, and only after batch N-1")
 }
 
-func (f *batchFlags) check() error {
-	if (f.writer != "") != f.number.given {
-		return usagef("--writer NAME and --batch N go together")
-	}
-	return nil
-}
-
-// options returns nothing without the flags. With them it reads the whole input,
-// since the checkpoint is its digest, and the zone in which its times are read.
+// options returns nothing without the flags. With them it reads the whole input, if
+// there is any, since the checkpoint is its digest, the zone in which its times are
+// read, and a digest of the operation.
 func (f *batchFlags) options(ctx context.Context, in *input, zone *time.Location) ([]table.Option, error) {
+	if (f.writer != "") != f.number.given {
+		return nil, usagef("--writer NAME and --batch N go together")
+	}
 	if f.writer == "" {
 		return nil, nil
 	}
-	defer in.during("Checking")()
-	digest, err := in.Digest(ctx)
-	if err != nil {
-		return nil, err
+	var checkpoint []string
+	if in != nil {
+		defer in.during("Checking")()
+		digest, err := in.Digest(ctx)
+		if err != nil {
+			return nil, err
+		}
+		checkpoint = append(checkpoint, "sha256:"+digest)
 	}
-	checkpoint := "sha256:" + digest
 	if zone != nil {
-		checkpoint += " " + zone.String()
+		checkpoint = append(checkpoint, zone.String())
 	}
-	return []table.Option{table.Batch(string(f.writer), f.number.value, checkpoint)}, nil
-}
-
-// reportRepeat is [report] for a batch that had been committed before.
-func reportRepeat[T any](ctx context.Context, a *app, record T, f batchFlags, name string) {
-	report(ctx, a, record, "Batch %d of writer %q is already in %s; nothing was changed.", f.number.value, f.writer, name)
+	if f.operation != nil {
+		checkpoint = append(checkpoint, fmt.Sprintf("%s:%.8x", f.operation[0], sha256.Sum256([]byte(strings.Join(f.operation, "\x00")))))
+	}
+	return []table.Option{table.Batch(string(f.writer), f.number.value, strings.Join(checkpoint, " "))}, nil
 }
 
 func fencedHint(e *table.FencedError) string {
 	if e.Batch == e.Last.Batch {
-		return "That batch had other input, or another --format, --delimiter, --empty-rows or --timezone."
+		return "That batch had other input, another command or condition, or another --format, --delimiter, --empty-rows or --timezone."
 	}
 	return "Only the last batch can be sent again. 'lakectl describe' shows where each writer stands."
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,9 +36,9 @@ func (f *definitionFlags) register(cmd *cobra.Command) {
 }
 
 // firstGiven returns the name of one of the flags that is set, if any is.
-func (f *definitionFlags) firstGiven() (name string) {
+func (f *definitionFlags) firstGiven(except ...string) (name string) {
 	f.set.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && name == "" {
+		if flag.Changed && name == "" && !slices.Contains(except, flag.Name) {
 			name = flag.Name
 		}
 	})

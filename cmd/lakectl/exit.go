@@ -83,6 +83,9 @@ func hintFor(err error) string {
 	if fenced, ok := errors.AsType[*table.FencedError](err); ok {
 		return fencedHint(fenced)
 	}
+	if zoned, ok := errors.AsType[*table.ZoneError](err); ok {
+		return "In place of --partitions, give --where " + shellQuote(zoned.Where)
+	}
 	_, hasToken := errors.AsType[*catalog.UnknownError](err)
 	switch {
 	case hasToken:
@@ -97,8 +100,12 @@ func hintFor(err error) string {
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):
 		return "Choose another name, or move one of the same kind with --replace."
-	case errors.Is(err, table.ErrWriterRecord):
+	case errors.Is(err, table.ErrWriterRecord), errors.Is(err, table.ErrShrinksPartition):
 		return "If you mean it, add --force."
+	case errors.Is(err, table.ErrEmptyInput):
+		return "Add --allow-empty to remove them, or --skip-if-empty to keep them."
+	case errors.Is(err, table.ErrOutsideScope):
+		return "Widen --where, or leave such rows out of the input."
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):

@@ -106,8 +106,15 @@ func (f *textFlag) Set(text string) error {
 // conditionsFlag gathers conditions, none of them empty.
 type conditionsFlag []string
 
-func (f *conditionsFlag) Type() string   { return "EXPR" }
-func (f *conditionsFlag) String() string { return strings.Join(*f, " and ") }
+func (f *conditionsFlag) Type() string { return "EXPR" }
+
+// String returns the condition that holds where all do.
+func (f *conditionsFlag) String() string {
+	if len(*f) < 2 {
+		return strings.Join(*f, "")
+	}
+	return "(" + strings.Join(*f, ") and (") + ")"
+}
 
 func (f *conditionsFlag) Set(text string) error {
 	*f = append(*f, text)

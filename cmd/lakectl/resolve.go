@@ -61,4 +61,10 @@ func (a *app) catalogFlags() (flags string) {
 	return flags
 }
 
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// shellQuote prefers double quotes for SQL, which is full of single ones.
+func shellQuote(text string) string {
+	if strings.Contains(text, "'") && !strings.ContainsAny(text, "\"$`\\!") {
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

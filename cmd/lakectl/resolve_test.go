@@ -73,7 +73,7 @@ func TestAnUnknownOutcomePrintsTheCommandThatSettlesIt(t *testing.T) {
 
 func TestTheResolveLineQuotesItsFlagsAndHidesPasswords(t *testing.T) {
 	a := app{flags: settings{warehouse: "it's here", uri: "postgres://db/lake?password=hunter2"}}
-	want := `lakectl resolve T --warehouse 'it'\''s here' --uri 'postgres://db/lake?password=xxxxx'`
+	want := `lakectl resolve T --warehouse "it's here" --uri 'postgres://db/lake?password=xxxxx'`
 	if got := a.resolveLine("T"); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -56,7 +56,8 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 	completeFlag(root, "output", outputFormats()...)
 
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Rows:", a.appendCommand(), a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand())
+	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.updateCommand(), a.deleteCommand(),
+		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand())
