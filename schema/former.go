@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"weak"
+
+	"github.com/apache/iceberg-go"
 )
 
 // formerNames returns, by field ID, the names that a column has had and that no
@@ -38,6 +40,12 @@ func formerNamesOf(s *Schema) formerNames {
 	found, _ := pasts.Load(weak.Make(s))
 	names, _ := found.(formerNames)
 	return names
+}
+
+// Derive returns a schema of other fields and key columns than s. Those that s has
+// too keep their former names.
+func Derive(s *Schema, keyIDs []int, fields []Field) *Schema {
+	return partOf(s, iceberg.NewSchemaWithIdentifiers(s.ID, keyIDs, fields...))
 }
 
 // partOf returns part, whose columns keep the former names that they have in whole.

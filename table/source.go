@@ -65,13 +65,16 @@ func Seq2[T any](rows iter.Seq2[T, error]) Source {
 	}
 }
 
-var errStopped = errors.New("the consumer stopped")
+var (
+	errStopped   = errors.New("the consumer stopped")
+	errNilSource = errors.New("the source of rows is nil")
+)
 
 // conformed yields a source's rows as batches in s, and ends at the first error.
 func conformed(ctx context.Context, rows Source, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		if rows == nil {
-			yield(nil, errors.New("the source of rows is nil"))
+			yield(nil, errNilSource)
 			return
 		}
 		var done int64

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakekit/lakekit/internal/merge"
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/schema"
 )
@@ -72,7 +73,7 @@ type structRun[T any] struct {
 // batches encodes runs on every core, and yields them in order.
 func (f *structFeed[T]) batches(ctx context.Context, s *schema.Schema, runs iter.Seq2[[]T, error]) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		encoder, err := schema.NewEncoder[T](s)
+		encoder, err := encoderFor[T](s)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -99,6 +100,16 @@ func (f *structFeed[T]) batches(ctx context.Context, s *schema.Schema, runs iter
 			}
 		}
 	}
+}
+
+// encoderFor leaves out, for an upsert, the columns that T has no field for.
+func encoderFor[T any](s *schema.Schema) (_ *schema.Encoder[T], err error) {
+	if merge.IsOffered(s) {
+		if s, err = schema.ProjectionOf[T](s); err != nil {
+			return nil, err
+		}
+	}
+	return schema.NewEncoder[T](s)
 }
 
 // deliver yields a run's batch, and sizes the next runs by it.

@@ -36,6 +36,7 @@ type Tx struct {
 	mu       sync.Mutex
 	ops      []operation
 	onCommit []func(Commit)
+	onEnd    []func()
 	err      error // of the first change that failed, or errEnded
 	// draft states the first drafted of ops against base, so that a change can
 	// build on those before it. It is never committed.
@@ -79,6 +80,9 @@ func (t *Table) transactOn(ctx context.Context, base *catalog.Entry, opts []Writ
 	keepFiles := false
 	tx.draft = newAttempt(ctx, base)
 	defer func() {
+		for _, free := range tx.onEnd {
+			free()
+		}
 		if tx.draft.batch.Discard(); !keepFiles {
 			tx.files.Discard()
 		}
@@ -225,6 +229,13 @@ func (tx *Tx) apply(a *attempt) error {
 		next.records[tx.settings.batch.Writer] = *record
 	}
 	return err
+}
+
+// atEnd has free called once no attempt is left, whatever the outcome.
+func (tx *Tx) atEnd(free func()) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.onEnd = append(tx.onEnd, free)
 }
 
 // OnCommit has notify called once the transaction is durable, before

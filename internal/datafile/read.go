@@ -19,6 +19,8 @@ type ScanOptions struct {
 	// have no columns.
 	Schema, Projection *schema.Schema
 	Filter             *filter.Bound
+	// PruneOnly has Filter skip what statistics rule out, and test no row.
+	PruneOnly bool
 	// Mapping matches columns that have no field IDs.
 	Mapping schema.NameMapping
 	// BatchBytes is the size to aim at. A batch of several rows never takes more

@@ -113,7 +113,7 @@ func (p *Part) readRows(ctx context.Context, a *assembler) (arrow.RecordBatch, e
 	f := p.group.file
 	columns := make([]arrow.Array, len(f.columns))
 	defer releaseAll(columns)
-	if !p.allMatch {
+	if !p.allMatch && !f.scan.options.PruneOnly {
 		if err := p.filter(ctx, a, columns); err != nil || a.rows.count() == 0 {
 			return nil, err
 		}

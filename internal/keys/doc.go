@@ -9,4 +9,6 @@
 // is ever encoded or allocated for. [Ints] is that table.
 //
 // Once sealed, an [Index] takes no more keys, and many goroutines can search it.
+//
+// A [Sieve] only tells which rows may have a key, but does so in bounded memory.
 package keys

@@ -30,6 +30,8 @@ type ReadOptions struct {
 	// if it is nil. It may have no columns.
 	Schema, Projection *schema.Schema
 	Filter             *filter.Bound
+	// PruneOnly has Filter skip what statistics rule out, and test no row.
+	PruneOnly bool
 	// Only and Except limit the rows by position. Each is nil or has a set for every
 	// task, where nil is no limit. Pages that hold no wanted row are not read.
 	Only, Except []*Positions
@@ -150,6 +152,7 @@ func newScan(meta *metadata.Table, o ReadOptions) (*datafile.Scan, error) {
 		Schema:     o.Schema,
 		Projection: cmp.Or(o.Projection, o.Schema),
 		Filter:     o.Filter,
+		PruneOnly:  o.PruneOnly,
 		BatchBytes: batchBytes(o.Budget),
 	}
 	return datafile.NewScan(options)

@@ -33,6 +33,7 @@ type Sorter struct {
 	pendingBytes int
 	rows         int64 // in the runs
 	runs         []*run
+	keepRuns     bool
 
 	// Shared with the jobs.
 	jobs  errgroup.Group
@@ -74,6 +75,9 @@ func NewSorter(ctx context.Context, keysOf KeyFunc, budget int64) *Sorter {
 	s.jobs.SetLimit(s.limits.workers)
 	return s
 }
+
+// KeepRuns lets Sorted be called again, at the cost of freeing no rows until Close.
+func (s *Sorter) KeepRuns() { s.keepRuns = true }
 
 // Add copies the rows of b. Every batch must have the same schema. An error of
 // the KeyFunc comes from a later call or from Sorted; the Row of a

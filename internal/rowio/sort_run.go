@@ -44,6 +44,9 @@ func (s *Sorter) save(r *run, batches iter.Seq2[arrow.RecordBatch, error]) error
 // open returns a function that gives the run's blocks in turn, and then nil.
 func (s *Sorter) open(r *run) func() (arrow.RecordBatch, error) {
 	var stream *ipc.Reader
+	if s.keepRuns {
+		r = new(*r)
+	}
 	return func() (b arrow.RecordBatch, err error) {
 		if r.spilled == nil {
 			b, r.rows = r.rows, nil
@@ -69,6 +72,11 @@ func (s *Sorter) open(r *run) func() (arrow.RecordBatch, error) {
 type rowRange struct {
 	batch    arrow.RecordBatch
 	from, to int
+}
+
+// Concatenate copies the rows of two batches of one schema into a third.
+func Concatenate(a, b arrow.RecordBatch) (arrow.RecordBatch, error) {
+	return concatenate([]rowRange{{a, 0, int(a.NumRows())}, {b, 0, int(b.NumRows())}})
 }
 
 // concatenate copies ranges into one batch.
