@@ -116,21 +116,26 @@ func (d *Delete) footprint() int64 {
 // indexDeletes reads the delete manifests whose partitions the filter may match.
 // The filter rules out no single delete file, so that a task serves a rewrite too.
 func (p *planner) indexDeletes(ctx context.Context, manifests []*manifest.File) error {
+	all, err := p.readDeletes(ctx, manifests)
+	if len(all) > 0 {
+		p.deletes, err = p.newDeleteIndex(all)
+	}
+	return err
+}
+
+func (p *planner) readDeletes(ctx context.Context, manifests []*manifest.File) ([]*Delete, error) {
 	kept, err := p.pruneManifests(manifests, new(Plan))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	lists := make([][]*Delete, len(kept))
 	if err := forEach(ctx, kept, func(ctx context.Context, i int) (err error) {
 		lists[i], err = p.deletesOf(ctx, kept[i])
 		return err
 	}); err != nil {
-		return err
+		return nil, err
 	}
-	if all := slices.Concat(lists...); len(all) > 0 {
-		p.deletes, err = p.newDeleteIndex(all)
-	}
-	return err
+	return slices.Concat(lists...), nil
 }
 
 // deletesOf returns the live entries of a delete manifest. The result is shared.

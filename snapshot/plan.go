@@ -28,6 +28,11 @@ func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, sn
 	if err != nil {
 		return nil, err
 	}
+	return p.plan(ctx, list)
+}
+
+// plan plans a scan of some manifests, which are given newest first.
+func (p *planner) plan(ctx context.Context, list []manifest.File) (*Plan, error) {
 	plan := &Plan{}
 	var live, deletes []*manifest.File
 	for i := range slices.Backward(list) {
