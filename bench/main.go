@@ -55,7 +55,7 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), aggregates(), startUp())
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), deletedScans(s), aggregates(), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

@@ -25,7 +25,7 @@ func printCells(out io.Writer, cells ...string) {
 
 func printRow(out io.Writer, o outcome) {
 	var others, ratios []string
-	for _, e := range []engine{parquetGo, duckDB, ownAppend} {
+	for _, e := range []engine{parquetGo, duckDB, ownAppend, undeleted} {
 		if m, ok := o.measured[e]; ok {
 			others = append(others, fmt.Sprint(e, " ", m))
 		}

@@ -72,7 +72,7 @@ func (x *deleteIndex) attach(t *Task, metrics func(field int) filter.Range) erro
 		return err
 	}
 	for _, candidates := range [...][]*Delete{own, since(x.byPartition[in], t.SequenceNumber), since(x.global, t.SequenceNumber)} {
-		for _, d := range candidates {
+		for i, d := range candidates {
 			switch {
 			case d.Content == manifest.EqualityDeletes:
 				if d.SequenceNumber == t.SequenceNumber || !x.mayShareKeys(d, metrics) {
@@ -84,7 +84,13 @@ func (x *deleteIndex) attach(t *Task, metrics func(field int) filter.Range) erro
 			if d.refusal != nil {
 				return d.refusal
 			}
-			t.Deletes = append(t.Deletes, d)
+			// A change stream leaves thousands of deletes that each reach all older files. So
+			// long as a task's are neighbours in the index, it shares that list.
+			if n := len(t.Deletes); n == 0 || n <= i && &t.Deletes[0] == &candidates[i-n] {
+				t.Deletes = candidates[i-n : i+1 : i+1]
+			} else {
+				t.Deletes = append(t.Deletes, d)
+			}
 		}
 	}
 	return nil

@@ -87,6 +87,8 @@ func (d *Delete) check(spec *partition.Spec, encrypted bool) error {
 	switch equality := d.Content == manifest.EqualityDeletes; {
 	case encrypted:
 		return fmt.Errorf("is encrypted: %w", errors.ErrUnsupported)
+	case d.Records < 0:
+		return fmt.Errorf("has %d rows by its manifest", d.Records)
 	case d.IsVector() && (equality || d.ReferencedDataFile == "" || d.ContentSize <= 0):
 		return errors.New("is a Puffin file, but its manifest does not say where its vector is, or of which data file")
 	case !d.IsVector() && d.Format != manifest.Parquet:

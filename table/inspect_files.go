@@ -21,7 +21,11 @@ type FileInfo struct {
 	Path, Format string
 	Content      manifest.Content
 	Partition    Partition
-	Rows, Bytes  int64
+	// Rows counts deleted rows too. The Bytes of a deletion vector are its own, since
+	// many share a file.
+	Rows, Bytes int64
+	// DataFile is set for deletes of positions that are all in that one file.
+	DataFile string
 	// SnapshotID added the file. SequenceNumber is the age of its rows.
 	SnapshotID, SequenceNumber int64
 	// Columns covers those of the scan's columns that have statistics.
@@ -193,7 +197,10 @@ func (d *describer) file(e *manifest.Entry) (info FileInfo, err error) {
 	f := &e.File
 	info = FileInfo{
 		Path: f.Path, Format: f.Format, Content: f.Content, Rows: f.Records, Bytes: f.Size,
-		SnapshotID: e.SnapshotID, SequenceNumber: e.SequenceNumber,
+		SnapshotID: e.SnapshotID, SequenceNumber: e.SequenceNumber, DataFile: f.Target(),
+	}
+	if f.IsVector() {
+		info.Bytes = f.ContentSize
 	}
 	for _, m := range f.Metrics {
 		column, selected := d.projection.FindFieldByID(m.FieldID)

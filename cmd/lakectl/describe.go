@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,7 +30,7 @@ func (a *app) describeCommand() *cobra.Command {
 }
 
 // description takes its totals from the current snapshot's summary, where a
-// writer may have left them out.
+// writer may have left them out. Rows leaves out those that are deleted.
 type description struct {
 	Table            string            `iceberg:"table"`
 	UUID             string            `iceberg:"uuid"`
@@ -42,6 +43,8 @@ type description struct {
 	Rows             *int64            `iceberg:"rows"`
 	Files            *int64            `iceberg:"files"`
 	Bytes            *int64            `iceberg:"bytes"`
+	DeleteFiles      *int64            `iceberg:"delete_files"`
+	StoredRows       *int64            `iceberg:"stored_rows"`
 	Partition        string            `iceberg:"partition"`
 	Sort             string            `iceberg:"sort"`
 	Writers          []listedWriter    `iceberg:"writers"`
@@ -70,12 +73,16 @@ func (a *app) describe(ctx context.Context, args []string) error {
 		Table: t.Name(), UUID: meta.UUID, FormatVersion: meta.FormatVersion,
 		Location: meta.Location, MetadataLocation: t.entry.Location,
 		Updated: time.UnixMilli(meta.LastUpdatedMs), Snapshots: int64(meta.NumSnapshots()),
-		Rows: total(head, "total-records"), Files: total(head, "total-data-files"), Bytes: total(head, "total-files-size"),
+		StoredRows: total(head, "total-records"), DeleteFiles: total(head, "total-delete-files"),
+		Files: total(head, "total-data-files"), Bytes: total(head, "total-files-size"),
 		Partition: partition.FormatSpec(meta.Spec(), s), Sort: partition.FormatOrder(meta.SortOrder(), s),
 		Properties: redactProperties(meta.Properties), Fields: listFields(s, "", s.Fields()),
 	}
 	if head != nil {
 		d.SnapshotID = snapshotText(&head.ID)
+	}
+	if d.Rows, err = liveRows(ctx, t.Table, head); err != nil {
+		note("lakectl: deleted rows were not counted: %v", err)
 	}
 	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return table.IsWriterProperty(key) })
 	writers, err := t.Writers(ctx)
@@ -126,11 +133,32 @@ func total(head *metadata.Snapshot, key string) *int64 {
 	return &n
 }
 
+// liveRows is nil where equality deletes would make it a pass over the data.
+func liveRows(ctx context.Context, t *table.Table, head *metadata.Snapshot) (*int64, error) {
+	some := func(key string) bool { n := total(head, key); return n != nil && *n > 0 }
+	switch {
+	case some("total-equality-deletes"):
+		return nil, nil
+	case !some("total-delete-files"):
+		return total(head, "total-records"), nil
+	}
+	// The totals may include deletes that no longer apply.
+	rows, err := t.Scan(table.AtSnapshot(head.ID)).Count(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &rows, nil
+}
+
 func (d description) summary(zone *time.Location) *summary {
 	s := &summary{}
 	s.add("Table", "%s", d.Table)
-	if d.Rows != nil && d.Files != nil && d.Bytes != nil {
-		s.add("Size", "%s in %s, %s", counted(*d.Rows, "row"), counted(*d.Files, "file"), byteSize(*d.Bytes))
+	if rows := cmp.Or(d.Rows, d.StoredRows); rows != nil && d.Files != nil && d.Bytes != nil {
+		files := counted(*d.Files, "file")
+		if d.DeleteFiles != nil && *d.DeleteFiles > 0 {
+			files += " and " + counted(*d.DeleteFiles, "delete file")
+		}
+		s.add("Size", "%s%s in %s, %s", when(d.Rows == nil, "at most "), counted(*rows, "row"), files, byteSize(*d.Bytes))
 	}
 	if d.SnapshotID != nil {
 		s.add("Snapshot", "%s (%s in all)", *d.SnapshotID, humanize.Comma(d.Snapshots))

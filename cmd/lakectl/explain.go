@@ -80,6 +80,6 @@ func (e explained) print(ctx context.Context, p output.Printer) error {
 	if err := output.Records(ctx, p, steps); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(p.Out, "\nRead %s of data files to find %s.\n", byteSize(e.BytesRead), counted(e.RowsMatched, "row"))
+	_, err := fmt.Fprintf(p.Out, "\nRead %s of data %sfiles to find %s.\n", byteSize(e.BytesRead), when(e.DeleteFiles > 0, "and delete "), counted(e.RowsMatched, "row"))
 	return err
 }

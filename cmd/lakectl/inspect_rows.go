@@ -55,6 +55,7 @@ type fileRecord struct {
 	SnapshotID     string             `iceberg:"snapshot_id"`
 	SequenceNumber int64              `iceberg:"sequence_number"`
 	Columns        []columnRecord     `iceberg:"columns"`
+	DataFile       *string            `iceberg:"referenced_data_file"`
 }
 
 type columnRecord struct {
@@ -73,8 +74,12 @@ func fileRecordOf(f table.FileInfo) fileRecord {
 	for i, c := range f.Columns {
 		columns[i] = columnRecord{c.ID, c.Name, known(c.Bytes), known(c.Values), known(c.Nulls), known(c.NaNs), c.Lower, c.Upper}
 	}
-	return fileRecord{f.Path, contentText(f.Content), f.Format, f.Partition.SpecID, partitionValues(f.Partition),
-		f.Rows, f.Bytes, idText(f.SnapshotID), f.SequenceNumber, columns}
+	record := fileRecord{f.Path, contentText(f.Content), f.Format, f.Partition.SpecID, partitionValues(f.Partition),
+		f.Rows, f.Bytes, idText(f.SnapshotID), f.SequenceNumber, columns, nil}
+	if f.DataFile != "" {
+		record.DataFile = &f.DataFile
+	}
+	return record
 }
 
 type fileLine struct {

@@ -65,6 +65,9 @@ func nestElements(elements []fileElement, depth int) (tree elementTree, rest []f
 		if child, rest, err = nestElements(rest, depth+1); err != nil {
 			return tree, nil, err
 		}
+		if child.Repetition < format.Required || child.Repetition > format.Repeated {
+			return tree, nil, damaged("column %q is not required, optional or repeated", child.Name)
+		}
 		tree.children = append(tree.children, child)
 	}
 	return tree, rest, nil

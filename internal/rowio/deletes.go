@@ -19,7 +19,7 @@ import (
 // Deleted returns every position that a task's deletes remove, equality deletes
 // too. The set is the caller's own.
 func Deleted(ctx context.Context, files storage.Files, meta *metadata.Table, task snapshot.Task) (*Positions, error) {
-	deleted, err := source{files, meta}.newDeleteReader([]snapshot.Task{task}, ReadOptions{}).deleted(ctx, task, nil)
+	deleted, err := source{files, meta}.newDeleteReader([]snapshot.Task{task}, ReadOptions{}).deleted(ctx, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +39,7 @@ func union(a, b *Positions) *Positions {
 // concurrent use, and is asked once about each task.
 type deleteReader struct {
 	source
+	tasks []snapshot.Task
 	// options are the scan's. A quarter of the budget is for what tasks share, a
 	// quarter for keys that are being indexed, and a quarter for reading.
 	options ReadOptions
@@ -53,7 +54,7 @@ type deleteReader struct {
 func (s source) newDeleteReader(tasks []snapshot.Task, o ReadOptions) *deleteReader {
 	o.Budget, o.Schema = cmp.Or(o.Budget, defaultReadBudget), cmp.Or(o.Schema, s.meta.Schema())
 	r := &deleteReader{
-		source: s, options: o, indexing: semaphore.NewWeighted(1),
+		source: s, tasks: tasks, options: o, indexing: semaphore.NewWeighted(1),
 		positionFiles: map[*snapshot.Delete]*shared[positionFile]{}, groups: map[*snapshot.Delete]*equalityGroup{},
 	}
 	r.room.Store(o.Budget / 4)
@@ -65,7 +66,10 @@ func (s source) newDeleteReader(tasks []snapshot.Task, o ReadOptions) *deleteRea
 				if r.groups[d] == nil {
 					r.groups[d] = joinGroup(groups, d)
 				}
-				r.groups[d].index.users++
+				if g := r.groups[d]; len(g.waiting) == 0 || g.waiting[len(g.waiting)-1] != i {
+					g.waiting = append(g.waiting, i)
+					g.index.users++
+				}
 			case d.ReferencedDataFile == "":
 				if r.positionFiles[d] == nil {
 					r.positionFiles[d] = newShared[positionFile]()
@@ -91,9 +95,10 @@ func (r *deleteReader) readBudget() int64 {
 }
 
 // deleted returns the positions that a task's deletes remove, or nil. Of those that
-// equality deletes remove it may lack rows that fail the filter or are not in only.
-func (r *deleteReader) deleted(ctx context.Context, t snapshot.Task, only *Positions) (*Positions, error) {
+// equality deletes remove it may lack rows that fail the filter or are not in Only.
+func (r *deleteReader) deleted(ctx context.Context, task int) (*Positions, error) {
 	var all *Positions
+	t := r.tasks[task]
 	for _, d := range t.Deletes {
 		if d.Content == manifest.PositionDeletes {
 			some, err := r.positions(ctx, d, t)
@@ -103,7 +108,7 @@ func (r *deleteReader) deleted(ctx context.Context, t snapshot.Task, only *Posit
 			all = union(all, some)
 		}
 	}
-	equal, err := r.equalRows(ctx, t, only)
+	equal, err := r.equalRows(ctx, task)
 	return union(all, equal), err
 }
 
@@ -116,7 +121,7 @@ func (r *deleteReader) positions(ctx context.Context, d *snapshot.Delete, t snap
 		var file positionFile
 		load := func() (positionFile, int64, error) { return r.positionFile(ctx, d) }
 		if s := r.positionFiles[d]; s != nil {
-			file, err = s.use(ctx, 1, &r.room, load)
+			file, err = s.use(ctx, &r.room, load)
 		} else {
 			file, _, err = load()
 		}
@@ -138,9 +143,9 @@ type shared[T any] struct {
 
 func newShared[T any]() *shared[T] { return &shared[T]{turn: semaphore.NewWeighted(1)} }
 
-// use counts as so many uses. It holds a loaded value for the uses to come if room
-// has its bytes to spare, and gives them back after the last.
-func (s *shared[T]) use(ctx context.Context, uses int, room *atomic.Int64, load func() (T, int64, error)) (value T, err error) {
+// use holds a loaded value for the uses to come if room has its bytes to spare,
+// and gives them back after the last.
+func (s *shared[T]) use(ctx context.Context, room *atomic.Int64, load func() (T, int64, error)) (value T, err error) {
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return value, err
 	}
@@ -155,7 +160,7 @@ func (s *shared[T]) use(ctx context.Context, uses int, room *atomic.Int64, load 
 			s.drop(room)
 		}
 	}
-	if s.users -= uses; s.users <= 0 {
+	if s.users--; s.users <= 0 {
 		s.drop(room)
 	}
 	return value, nil

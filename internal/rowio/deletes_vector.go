@@ -10,6 +10,8 @@ import (
 	"io"
 	"math"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lakekit/lakekit/snapshot"
 	"github.com/lakekit/lakekit/storage"
 )
@@ -72,54 +74,54 @@ func decodeVector(blob []byte, cardinality int64) (*Positions, error) {
 	case crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(sum):
 		return nil, errors.New("its checksum does not match")
 	}
-	set, err := decodeBitmap(bitmap)
-	if err != nil {
-		return nil, err
+	set, err := decodeBitmap(bitmap, uint64(cardinality))
+	if err == nil && set.GetCardinality() != uint64(cardinality) {
+		return nil, fmt.Errorf("it has %d positions, and its manifest says %d", set.GetCardinality(), cardinality)
 	}
-	if n := set.GetCardinality(); n != uint64(cardinality) {
-		return nil, fmt.Errorf("it has %d positions, and its manifest says %d", n, cardinality)
-	}
-	return set, checkAscending(set)
+	return set, err
 }
 
 var errBitmap = errors.New("its bitmap is malformed")
 
-func decodeBitmap(data []byte) (*Positions, error) {
-	// The library sizes its lists by this count. Each item is a key and 8 bytes or more.
-	if binary.LittleEndian.Uint64(data) > uint64(len(data)/12) {
-		return nil, errBitmap
-	}
-	set, rest := new(Positions), bytes.NewReader(data)
-	if _, err := set.ReadFrom(rest); err != nil || rest.Len() > 0 {
-		return nil, errBitmap
-	}
-	return set, nil
-}
-
-// checkAscending checks what the library takes on trust. Its own Validate would
-// also refuse a sound bitmap that is not in the smallest form.
-func checkAscending(set *Positions) (err error) {
+// decodeBitmap reads a count, and so many 32-bit bitmaps, each after its key. It copies
+// their positions to a new set, since the library takes their order on trust, and
+// its 64-bit sets break on the empty bitmaps that Java writes.
+func decodeBitmap(data []byte, most uint64) (set *Positions, err error) {
 	defer func() {
 		if recover() != nil {
-			err = errBitmap
+			set, err = nil, errBitmap
 		}
 	}()
 	var some [512]uint64
 	var count, least uint64
-	it := set.ManyIterator()
-	for n := it.NextMany(some[:]); n > 0; n = it.NextMany(some[:]) {
-		for _, position := range some[:n] {
-			if position < least || position > math.MaxInt64 {
-				return errBitmap
-			}
-			least = position + 1
+	set, rest := new(Positions), bytes.NewReader(data[8:])
+	for range binary.LittleEndian.Uint64(data) {
+		var key int32
+		var low roaring.Bitmap
+		if err := binary.Read(rest, binary.LittleEndian, &key); err != nil || key < 0 {
+			return nil, errBitmap
 		}
-		count += uint64(n)
+		if _, err := low.ReadFrom(rest); err != nil {
+			return nil, errBitmap
+		}
+		it := low.ManyIterator()
+		for n := it.NextMany64(uint64(key)<<32, some[:]); n > 0; n = it.NextMany64(uint64(key)<<32, some[:]) {
+			if count += uint64(n); count > most {
+				return nil, fmt.Errorf("it has more positions than the %d that its manifest says", most)
+			}
+			for _, position := range some[:n] {
+				if position < least {
+					return nil, errBitmap
+				}
+				least = position + 1
+			}
+			set.AddMany(some[:n])
+		}
 	}
-	if count != set.GetCardinality() || count > 0 && set.Maximum() != least-1 {
-		return errBitmap
+	if rest.Len() > 0 {
+		return nil, errBitmap
 	}
-	return nil
+	return set, nil
 }
 
 // encodeVector may change how the set is stored.

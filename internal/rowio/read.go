@@ -172,7 +172,7 @@ type taskReader struct {
 
 func (r *taskReader) openTask(ctx context.Context, i int, t snapshot.Task) (*datafile.File, error) {
 	only := setAt(r.options.Only, i)
-	deleted, err := r.deletes.deleted(ctx, t, only)
+	deleted, err := r.deletes.deleted(ctx, i)
 	if err != nil {
 		return nil, err
 	}

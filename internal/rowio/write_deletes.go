@@ -81,7 +81,7 @@ func (w *deleteWriter) mark(ctx context.Context, n int, t snapshot.Task, rows *P
 	if rows.Maximum() >= uint64(t.Records) {
 		return m, fmt.Errorf("delete position %d of %s, which has %d rows", rows.Maximum(), t.Path, t.Records)
 	}
-	others, err := w.equalRows(ctx, t, nil)
+	others, err := w.equalRows(ctx, n)
 	if err != nil {
 		return m, err
 	}
