@@ -66,11 +66,11 @@ func RowsOf(ctx context.Context, files storage.Files, meta *metadata.Table, d sn
 		deleted, lifted *Positions
 	}
 	for out, err := range parallel.Map(ctx, indexesOf(d.Before), func(i int) (outcome, error) {
-		was, err := deletes.deleted(ctx, d.Before[i], nil)
+		was, err := deletes.deleted(ctx, i)
 		if err != nil {
 			return outcome{}, err
 		}
-		now, err := deletes.deleted(ctx, d.After[i], nil)
+		now, err := deletes.deleted(ctx, len(d.Before)+i)
 		was, now = cmp.Or(was, new(Positions)), cmp.Or(now, new(Positions))
 		return outcome{i, roaring64.AndNot(now, was), roaring64.AndNot(was, now)}, err
 	}) {
