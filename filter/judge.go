@@ -158,6 +158,9 @@ func (b *Bound) lacksAll(lacks func(schema.Value) bool) bool {
 
 // trusted drops the bounds that other writers are known to get wrong.
 func trusted(k schema.Kind, lower, upper schema.Value) (_, _ schema.Value) {
+	if k.IsTimestamp() {
+		lower, upper = k.Widened(lower), k.Widened(upper)
+	}
 	if !k.Decodes(lower) {
 		lower = nil
 	}

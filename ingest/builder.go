@@ -19,6 +19,8 @@ type builder struct {
 	field  schema.Field
 	kind   schema.Kind
 	length int
+	// byDefault is the field's write default, once a row has needed it.
+	byDefault arrow.Array
 
 	// A primitive has these.
 	leaf  *column.Builder
@@ -111,12 +113,12 @@ func (b *builder) member(name []byte) (*builder, error) {
 	return b.children[position], nil
 }
 
-// endStruct ends a struct, whose members that were not given are null.
+// endStruct ends a struct, whose members that were not given have their defaults.
 func (b *builder) endStruct() error {
 	b.length++
 	for _, child := range b.children {
 		if child.length < b.length {
-			if err := child.appendNull(); err != nil {
+			if err := child.appendDefault(); err != nil {
 				return inColumn(child.field.Name, err)
 			}
 		}

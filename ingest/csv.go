@@ -67,7 +67,7 @@ func bindHeader(h header, s *schema.Schema) ([]int, error) {
 		positions[i] = position
 	}
 	for i, field := range fields {
-		if field.Required && !slices.Contains(positions, i) {
+		if field.Required && field.WriteDefault == nil && !slices.Contains(positions, i) {
 			return nil, atLine(h.line, fmt.Errorf("the header lacks the required column %q", field.Name))
 		}
 	}

@@ -135,7 +135,10 @@ func decodeSchema(raw jsontext.Value) (*schema.Schema, error) {
 	if nestsDeeper(raw, 3*(schema.MaxDepth+2)) {
 		return nil, fmt.Errorf("types nest deeper than the limit of %d levels", schema.MaxDepth)
 	}
-	s, err := decodeNew[schema.Schema](raw)
+	if len(raw) > maxValueSize {
+		return nil, errValueTooLarge
+	}
+	s, err := schema.FromJSON(raw)
 	if err != nil {
 		return nil, err
 	}

@@ -25,8 +25,11 @@ func checkVersion(version int) error {
 
 // checkSchema refuses a schema with which Java would not load a table of a version.
 func checkSchema(s *schema.Schema, version int) error {
-	if err := schema.Validate(s); err != nil || version >= 3 {
+	if err := schema.Validate(s); err != nil {
 		return err
+	}
+	if version >= 3 {
+		return checkDefaults(s)
 	}
 	const wayOut = "create the table in that version, or upgrade it"
 	for _, n := range schema.Nodes(s) {
@@ -36,6 +39,17 @@ func checkSchema(s *schema.Schema, version int) error {
 		}
 		if n.InitialDefault != nil || n.WriteDefault != nil {
 			return fmt.Errorf("column %q: a default value %w; %s", n.FullName, ErrNeedsVersion3, wayOut)
+		}
+	}
+	return nil
+}
+
+func checkDefaults(s *schema.Schema) error {
+	for _, n := range schema.Nodes(s) {
+		for _, d := range []schema.Default{schema.InitialDefault, schema.WriteDefault} {
+			if _, err := d.Cell(n.Field); err != nil {
+				return fmt.Errorf("column %q: %w", n.FullName, err)
+			}
 		}
 	}
 	return nil

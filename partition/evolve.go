@@ -75,17 +75,32 @@ func SameOrder(a, b SortOrder) bool {
 // beside spec. They bind every spec that a table has had to its current schema.
 func CheckSchemaChange(spec *Spec, from, to *schema.Schema) error {
 	for _, f := range spec.Fields() {
-		source, had := schema.FindID(from, f.SourceID())
-		if _, has := schema.FindID(to, f.SourceID()); had && !has {
-			return fmt.Errorf("column %q cannot be dropped: partition spec %d has %s, and other engines fail on a table without it, "+
-				"even once that spec is no longer in use; rename the column or make it optional instead",
-				source.FullName, spec.ID(), formatTerm(f.Transform, f.SourceID(), from))
+		for _, id := range f.SourceIDs {
+			source, had := schema.FindID(from, id)
+			switch now, has := schema.FindID(to, id); {
+			case had && !has:
+				return fmt.Errorf("column %q cannot be dropped: partition spec %d has %s, and other engines fail on a table without it, "+
+					"even once that spec is no longer in use; rename the column or make it optional instead",
+					source.FullName, spec.ID(), formatTerm(f.Transform, id, from))
+			case schema.KindOf(source.Type) == schema.KindDate && schema.KindOf(now.Type).IsTimestamp() && !sameForMidnights(f.Transform):
+				return fmt.Errorf("column %q cannot become a timestamp: partition spec %d has %s, whose values would change",
+					source.FullName, spec.ID(), formatTerm(f.Transform, id, from))
+			}
 		}
 		if clashes(f, to) && !clashes(f, from) {
 			return fmt.Errorf("no other column can be called %q: partition spec %d has a field of that name", f.Name, spec.ID())
 		}
 	}
 	return nil
+}
+
+// sameForMidnights reports whether t makes the same of a date and of its midnight.
+func sameForMidnights(t Transform) bool {
+	switch t.(type) {
+	case iceberg.YearTransform, iceberg.MonthTransform, iceberg.DayTransform:
+		return true
+	}
+	return isVoid(t)
 }
 
 // clashes reports whether f has the name of a column whose values are not its own.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ import (
 // result, which shares the memory of the columns that need no converting.
 //
 // Columns are matched by name, or by a former name ([SetPast]), at every depth.
-// Optional ones that b lacks are null.
+// Those that b lacks have their [WriteDefault], or are null if they are optional.
 //
 // No value is rounded, cut or wrapped: one that does not fit is a
 // [*ValueError]. Text going to another type is read by [TextParser]. Times
@@ -55,6 +56,8 @@ func (c conformer) fields(parent target, fields []Field, given []arrow.Field, ar
 		switch to := parent.child(f); {
 		case sources[i] >= 0:
 			columns[i], err = c.member(arrayOf(sources[i]), 0, n, to, v)
+		case f.WriteDefault != nil && !c.decoding:
+			columns[i], err = byDefault(to, n)
 		case f.Required || c.decoding:
 			err = fmt.Errorf("column %q is required, but the rows do not have it", to.fullName)
 		default:
@@ -66,6 +69,18 @@ func (c conformer) fields(parent target, fields []Field, given []arrow.Field, ar
 		}
 	}
 	return columns, nil
+}
+
+// byDefault returns n cells of a column that the rows leave out.
+func byDefault(to target, n int) (arrow.Array, error) {
+	cell, err := WriteDefault.Cell(to.Field)
+	if err == nil && n*column.Size(cell, 0, 1) > maxOffset {
+		err = errTooLarge
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %q: %w", to.fullName, err)
+	}
+	return column.RepeatCell(cell, n), nil
 }
 
 // sources returns where each field is among the given ones, or -1.
@@ -115,6 +130,12 @@ func (c conformer) array(arr arrow.Array, to target, parent validity) (arrow.Arr
 		return c.array(extension.Storage(), to, parent)
 	}
 	k, v := KindOf(to.Type), parent.and(arr)
+	if !c.decoding && !IsStored(to.Type) && arr.DataType().ID() != arrow.NULL {
+		if v.nulls < arr.Len() {
+			return nil, fmt.Errorf("column %q is %s, in which only nulls can be written: %w", to.fullName, FormatType(to.Type), errors.ErrUnsupported)
+		}
+		return column.Repeat(ArrowType(to.Type), nil, arr.Len()), nil
+	}
 	switch arr := arr.(type) {
 	case *array.Null:
 		return column.Repeat(ArrowType(to.Type), nil, arr.Len()), nil

@@ -10,10 +10,10 @@ type Difference struct {
 	ID int
 	// Column is the field's full name in the later schema, if that has it.
 	Column string
-	// Change is "added", "dropped", "renamed", "moved", "type", "required", "key"
-	// or "comment".
+	// Change is "added", "dropped", "renamed", "moved", "type", "required", "key",
+	// "default" or "comment".
 	Change string
-	// From and To are the names, types, positions from 1, truths or comments.
+	// From and To are the names, types, positions from 1, truths, defaults or comments.
 	From, To string
 }
 
@@ -44,11 +44,12 @@ func Diff(from, to *Schema) []Difference {
 		}
 		note(n, "renamed", old.Name, n.Name)
 		note(n, "moved", strconv.Itoa(moves[n.ID][0]), strconv.Itoa(moves[n.ID][1]))
-		if KindOf(n.Type).IsPrimitive() {
+		if Children(old.Type) == nil {
 			note(n, "type", FormatType(old.Type), FormatType(n.Type))
 		}
 		note(n, "required", strconv.FormatBool(old.Required), strconv.FormatBool(n.Required))
 		note(n, "key", strconv.FormatBool(slices.Contains(from.IdentifierFieldIDs, n.ID)), strconv.FormatBool(slices.Contains(to.IdentifierFieldIDs, n.ID)))
+		note(n, "default", WriteDefault.Text(old.Field), WriteDefault.Text(n.Field))
 		note(n, "comment", old.Doc, n.Doc)
 		findMoves(moves, Children(old.Type), Children(n.Type))
 	}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,13 +27,17 @@ func NewEditor(s *Schema, lastID int) *Editor {
 // Schema returns the schema with the changes so far.
 func (e *Editor) Schema() *Schema { return e.schema }
 
-// Add adds an optional column at the end of the table or, given a dotted path, of
-// a struct. It returns the column, which may have been there with that type.
-func (e *Editor) Add(name string, t Type) (*Node, error) {
-	path := splitPath(name)
-	added := Field{Name: path[len(path)-1], Type: t}
+// Add adds a column at the end of the table or, if its name is a dotted path, of a
+// struct. Its [WriteDefault] becomes its [InitialDefault] too. It returns the column,
+// which may have been there already.
+func (e *Editor) Add(added Field) (*Node, error) {
+	path, t := splitPath(added.Name), added.Type
+	added.Name, added.InitialDefault = path[len(path)-1], added.WriteDefault
 	if err := validateShape(t, 0); err != nil {
 		return nil, err
+	}
+	if added.Required && added.InitialDefault == nil {
+		return nil, errors.New("a required column needs a default, since the rows so far have no value for it")
 	}
 	var parent *Node
 	var err error
@@ -49,6 +54,10 @@ func (e *Editor) Add(name string, t Type) (*Node, error) {
 		existing := parent.child(siblings[i])
 		if FormatType(existing.Type) != FormatType(t) {
 			return nil, fmt.Errorf("the table has %q already, as %s", existing.FullName, FormatType(existing.Type))
+		}
+		if added.Required && !existing.Required || added.InitialDefault != nil && InitialDefault.Text(added) != InitialDefault.Text(existing.Field) {
+			return nil, fmt.Errorf("the table has %q already, as %s, added with the default %s",
+				existing.FullName, formatMember(existing.Field), cmp.Or(InitialDefault.Text(existing.Field), "null"))
 		}
 		return existing, nil
 	}
@@ -139,10 +148,16 @@ func (e *Editor) Widen(n *Node, t Type) error {
 		return err
 	}
 	if !Widens(n.Type, t) {
-		return fmt.Errorf("%s cannot become %s; only int to long, float to double, and more digits before a decimal's point are safe",
-			FormatType(n.Type), FormatType(t))
+		return fmt.Errorf("%s cannot become %s; only int to long, float to double, and more digits before a decimal's point are safe, "+
+			"and in format version 3 date to timestamp and unknown to any type", FormatType(n.Type), FormatType(t))
 	}
-	return e.update(n, func(f *Field) { f.Type = t })
+	wide := n.Field
+	children, lastID := Renumber(Children(t), e.lastID)
+	wide.Type, e.lastID = WithChildren(t, children), lastID
+	if err := cmp.Or(InitialDefault.carry(n.Field, &wide), WriteDefault.carry(n.Field, &wide)); err != nil {
+		return err
+	}
+	return e.update(n, func(f *Field) { *f = wide })
 }
 
 // Widens reports whether to is another type, in which files of type from can be read.
@@ -152,6 +167,10 @@ func Widens(from, to Type) bool {
 		return k == KindLong
 	case KindFloat:
 		return k == KindDouble
+	case KindDate:
+		return k == KindTimestamp || k == KindTimestampNs
+	case KindUnknown:
+		return k != KindUnknown
 	case KindDecimal:
 		narrow := from.(DecimalType)
 		wide, ok := to.(DecimalType)
@@ -171,6 +190,14 @@ func (e *Editor) Document(n *Node, text string) error {
 		return err
 	}
 	return e.update(n, func(f *Field) { f.Doc = text })
+}
+
+// SetWriteDefault gives a column the [WriteDefault] of like.
+func (e *Editor) SetWriteDefault(n *Node, like Field) error {
+	if _, _, err := e.among(n); err != nil {
+		return err
+	}
+	return e.update(n, func(f *Field) { f.WriteDefault = like.WriteDefault })
 }
 
 // SetKey replaces the columns that identify a row.
@@ -221,7 +248,7 @@ func (e *Editor) setChildren(parent *Node, children []Field) error {
 	if parent != nil {
 		return e.update(parent, func(f *Field) { f.Type = WithChildren(f.Type, children) })
 	}
-	e.schema = iceberg.NewSchemaWithIdentifiers(e.schema.ID, e.schema.IdentifierFieldIDs, children...)
+	e.schema = withFields(e.schema, children)
 	return nil
 }
 

@@ -1,8 +1,11 @@
 package schema
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/apache/iceberg-go"
 
@@ -15,7 +18,8 @@ import (
 //	home struct<city: string, zip: int>, stock map<string, long not null>
 //
 // Columns are optional unless marked "not null". SQL's names for the types,
-// such as bigint and varchar, work too.
+// such as bigint and varchar, work too. In format version 3, "default 0" or
+// "default 'none'" after that gives a column its [WriteDefault].
 func Parse(text string) (*Schema, error) {
 	tokens := lex.New(text)
 	fields := parseFields(tokens, 0)
@@ -41,12 +45,35 @@ func ParseType(text string) (Type, error) {
 	return t, nil
 }
 
+// ParseColumn is [ParseType] for a type that "not null" and a default may follow.
+// The field has no name.
+func ParseColumn(text string) (Field, error) {
+	tokens := lex.New(text)
+	f := parseColumn(tokens, 0)
+	if err := tokens.End(); err != nil {
+		return Field{}, fmt.Errorf("type: %w", err)
+	}
+	return f, nil
+}
+
+func parseColumn(tokens *lex.Tokens, depth int) Field {
+	f := parseMember(tokens, depth)
+	if tokens.Accept("default") {
+		parseDefault(tokens, &f)
+		if tokens.Accept("not") { // SQL has them in either order
+			tokens.Expect("null")
+			f.Required = true
+		}
+	}
+	return f
+}
+
 func parseFields(tokens *lex.Tokens, depth int) []Field {
 	var fields []Field
 	for more := true; more; more = tokens.Accept(",") {
 		name := tokens.Name()
 		tokens.Accept(":")
-		f := parseMember(tokens, depth)
+		f := parseColumn(tokens, depth)
 		f.Name = name
 		if tokens.Accept("comment") {
 			f.Doc = tokens.Text()
@@ -54,6 +81,36 @@ func parseFields(tokens *lex.Tokens, depth int) []Field {
 		fields = append(fields, f)
 	}
 	return fields
+}
+
+func parseDefault(tokens *lex.Tokens, f *Field) {
+	if tokens.Accept("null") {
+		return
+	}
+	var text string
+	if tokens.Accept("-") {
+		text = "-"
+	}
+	if k := tokens.Peek().Kind; k != lex.Number && (text != "" || k != lex.Text && !tokens.Is("true") && !tokens.Is("false")) {
+		tokens.Unexpected("a number, true, false or text in single quotes")
+		return
+	}
+	text += tokens.Peek().Value
+	v, err := TextParser(f.Type, time.UTC)(nil, text)
+	// A schema does not know the time zone of its table.
+	switch elsewhere, _ := TextParser(f.Type, time.FixedZone("", 3600))(nil, text); {
+	case !KindOf(f.Type).IsPrimitive():
+		err = errNoDefault(f.Type)
+	case err != nil:
+	case !bytes.Equal(v, elsewhere):
+		err = errors.New("it needs a time of day with an offset, as in '2026-07-25T10:30:00Z'")
+	default:
+		err = WriteDefault.Set(f, v)
+	}
+	if err != nil {
+		tokens.Fail("the default: %w", err)
+	}
+	tokens.Next()
 }
 
 func parseMember(tokens *lex.Tokens, depth int) Field {
@@ -144,6 +201,8 @@ func plainType(name string) Type {
 		return UUID
 	case "binary":
 		return Binary
+	case "unknown":
+		return Unknown
 	}
 	return nil
 }

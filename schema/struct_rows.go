@@ -27,7 +27,8 @@ type Encoder[T any] struct {
 
 // NewEncoder binds the fields of T, a struct or a pointer to one, to the columns
 // of s: by ID where a tag pins one, and else by name. Every field needs a column,
-// and every required column a field; the other columns are null.
+// and every required column a field or a default; the other columns have their
+// [WriteDefault], or are null.
 func NewEncoder[T any](s *Schema) (*Encoder[T], error) {
 	rows, err := bindRows[T](binder{}, s)
 	if err != nil {

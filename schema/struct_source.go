@@ -48,6 +48,10 @@ func (g *goFile) declare(name string, fields []Field, inKey bool) (string, error
 	var b strings.Builder
 	fmt.Fprintf(&b, "type %s struct {\n", name)
 	for _, f := range fields {
+		if !IsStored(f.Type) {
+			fmt.Fprintf(&b, "// %q is %q, which has no Go type.\n", f.Name, f.Type.Type())
+			continue
+		}
 		member := unique(exportedName(f.Name), taken)
 		goType, err := g.typeOf(name+member, f, inKey)
 		if err != nil {

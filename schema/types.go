@@ -160,6 +160,26 @@ func Children(t Type) []Field {
 	return nil
 }
 
+// IsStored reports whether lakekit's data files hold a column of type t. They leave
+// out unknown and opaque columns, and those that are nothing without one.
+func IsStored(t Type) bool {
+	if KindOf(t).IsPrimitive() {
+		return true
+	}
+	children, stored := Children(t), 0
+	for _, child := range children {
+		if IsStored(child.Type) {
+			stored++
+		}
+	}
+	return stored > 0 && (KindOf(t) == KindStruct || stored == len(children))
+}
+
+// withFields returns a schema with the ID and the key of s.
+func withFields(s *Schema, fields []Field) *Schema {
+	return iceberg.NewSchemaWithIdentifiers(s.ID, s.IdentifierFieldIDs, fields...)
+}
+
 // WithChildren returns a type like the nested type t, with other [Children].
 func WithChildren(t Type, children []Field) Type {
 	switch t.(type) {

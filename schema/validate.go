@@ -54,6 +54,8 @@ func validateFields(prefix string, fields []Field, owners map[int]string, depth 
 			return fmt.Errorf("column %q appears twice", name)
 		case f.ID < 0 || f.ID > maxFieldID:
 			return fmt.Errorf("column %q has field ID %d, outside 0 to %d", name, f.ID, maxFieldID)
+		case f.Required && KindOf(f.Type) == KindUnknown:
+			return fmt.Errorf("column %q cannot be required: type unknown is always null", name)
 		case owners[f.ID] != "":
 			return fmt.Errorf("columns %q and %q share field ID %d", owners[f.ID], name, f.ID)
 		}

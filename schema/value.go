@@ -95,6 +95,25 @@ func Compare(k Kind, a, b Value) int {
 	}
 }
 
+// Widened returns v, which may date from before its column was widened, as a value
+// of kind k. It is nil if v is, or if v is a date that k cannot hold.
+func (k Kind) Widened(v Value) Value {
+	switch {
+	case len(v) != 4:
+	case k == KindLong:
+		return IntValue(k, v.Int())
+	case k == KindDouble:
+		return FloatValue(k, v.Float())
+	case k == KindTimestamp || k == KindTimestampNs:
+		n, err := ticks(v.Int()*secondsPerDay, 0, k.TicksPerSecond())
+		if err != nil {
+			return nil
+		}
+		return IntValue(k, n)
+	}
+	return v
+}
+
 // Valid reports whether v is not null and has a length that t can decode.
 // Byte strings of any length pass, since their bounds may be cut short.
 func Valid(t Type, v Value) bool { return KindOf(t).Decodes(v) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
@@ -60,6 +61,7 @@ func (op *alterOp) apply(a *attempt, tx *Tx) error {
 	if err != nil {
 		return err
 	}
+	d.zone = func() (*time.Location, error) { return tx.table.zone(before) }
 	for i, change := range op.changes {
 		if change.make == nil {
 			return errors.New("an alteration is empty")

@@ -25,10 +25,20 @@ type Alteration struct {
 }
 
 // AddColumn adds an optional column, which is null in the rows so far. With a
-// dotted path, it adds a field to a struct.
-func AddColumn(name string, t schema.Type) Alteration {
+// dotted path, it adds a field to a struct. See also [Default] and [NotNull].
+func AddColumn(name string, t schema.Type, opts ...ColumnOption) Alteration {
+	opts = slices.Clone(opts)
 	return Alteration{what: "add column " + strconv.Quote(name), make: func(d *design) error {
-		n, err := d.columns.Add(name, t)
+		f := schema.Field{Name: name, Type: t}
+		for _, opt := range opts {
+			if opt.apply == nil {
+				return errors.New("an option is empty")
+			}
+			if err := opt.apply(d, &f); err != nil {
+				return err
+			}
+		}
+		n, err := d.columns.Add(f)
 		if err == nil {
 			d.meant = append(d.meant, n.ID)
 		}
@@ -95,7 +105,8 @@ func moveColumn(column string, other *string, after bool) Alteration {
 }
 
 // WidenColumn makes an int a long, a float a double, or gives a decimal more digits
-// before its point.
+// before its point. In format version 3 it also makes a date a timestamp without a
+// zone, and gives an unknown column any type.
 func WidenColumn(column string, t schema.Type) Alteration {
 	return onColumn("widen", column, func(d *design, n *schema.Node) error { return d.columns.Widen(n, t) })
 }

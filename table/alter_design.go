@@ -1,10 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
@@ -18,7 +20,8 @@ import (
 // result is judged as a whole and turned into updates.
 type design struct {
 	base  *metadata.Table
-	specs []*partition.Spec // of base: the current one, then the newest first
+	zone  func() (*time.Location, error) // of defaults that are given without one
+	specs []*partition.Spec              // of base: the current one, then the newest first
 
 	columns    *schema.Editor
 	spec       *partition.Spec
@@ -124,7 +127,7 @@ func (d *design) checkSchema(from, to *schema.Schema) error {
 			return err
 		}
 	}
-	return d.columns.Check(from)
+	return cmp.Or(d.checkPromotions(from, to), d.columns.Check(from))
 }
 
 func (d *design) stateSpec(a *attempt) error {

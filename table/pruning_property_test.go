@@ -134,7 +134,7 @@ func TestPrunedScanEqualsRowByRowFilter(t *testing.T) {
 		s := randrows.Schema().Draw(t, "schema")
 		spec := randrows.Spec(s).Draw(t, "spec")
 		tables++
-		tb := must(table.Create(ctx, l, fmt.Sprint("random.t", tables), s, table.PartitionBy(partition.FormatSpec(spec, s)),
+		tb := must(table.Create(ctx, l, fmt.Sprint("random.t", tables), s, table.FormatVersion(3), table.PartitionBy(partition.FormatSpec(spec, s)),
 			table.Properties(map[string]string{
 				"write.parquet.page-row-limit":       strconv.Itoa(rapid.IntRange(1, 8).Draw(t, "page rows")),
 				"write.parquet.row-group-size-bytes": rapid.SampledFrom([]string{"200", "1000000"}).Draw(t, "row group"),

@@ -25,6 +25,7 @@ func (a *app) alterCommand() *cobra.Command {
 COL is a name, a dotted path, or a field ID as in '#7'. A change that is already
 so succeeds and commits nothing.`,
 		Example: `  lakectl alter sales.orders add-column note string rename-column qty units
+  lakectl alter sales.orders upgrade 3 add-column currency string not null default EUR
   lakectl alter sales.orders widen-column '#4' long --dry-run
   lakectl alter sales.orders partition 'day(at), bucket(16, id)' sort 'city, at desc'`,
 		Args:              arguments,
@@ -119,6 +120,8 @@ func describeDifference(d schema.Difference) string {
 		return "moved from place " + d.From + " to " + d.To
 	case "comment":
 		return "comment " + strconv.Quote(d.To)
+	case "default":
+		return "default " + cmp.Or(d.To, "null")
 	case "type":
 		return d.From + " -> " + d.To
 	}

@@ -18,18 +18,20 @@ type changeForm struct {
 
 func changeForms() []changeForm {
 	return []changeForm{
-		{"add-column", "NAME TYPE", "add an optional column; a.b adds to a struct", func(w *words) table.Alteration {
-			return table.AddColumn(w.next(), w.nextType())
-		}},
+		{"add-column", "NAME TYPE", "a.b adds to a struct; then 'not null' and 'default VALUE', if wanted", parseAdd},
 		{"rename-column", "COL NEW", "files and structs can go on using the old name", func(w *words) table.Alteration {
 			return table.RenameColumn(w.next(), w.next())
 		}},
 		{"drop-column", "COL", "", func(w *words) table.Alteration { return table.DropColumn(w.next()) }},
-		{"widen-column", "COL TYPE", "int to long, float to double, or a longer decimal", func(w *words) table.Alteration {
+		{"widen-column", "COL TYPE", "int to long, float to double, a longer decimal, date to timestamp", func(w *words) table.Alteration {
 			return table.WidenColumn(w.next(), w.nextType())
 		}},
 		{"move-column", "COL PLACE", "first, last, before COL or after COL", parseMove},
 		{"make-optional", "COL", "let a column be null", func(w *words) table.Alteration { return table.MakeOptional(w.next()) }},
+		{"set-default", "COL VALUE", "for later rows that leave the column out", func(w *words) table.Alteration {
+			return table.SetDefault(w.next(), w.next())
+		}},
+		{"drop-default", "COL", "", func(w *words) table.Alteration { return table.SetDefault(w.next(), nil) }},
 		{"comment", "COL TEXT", "document a column", func(w *words) table.Alteration { return table.DocumentColumn(w.next(), w.next()) }},
 		{"key", "COLS", "the columns that identify a row; '' for none", parseKey},
 		{"partition", "SPEC", "for new files; '' for none", func(w *words) table.Alteration { return table.SetPartitioning(w.next()) }},
@@ -72,6 +74,44 @@ func (w *words) nextType() schema.Type {
 	return t
 }
 
+// accept takes the next words if they spell phrase, as one argument or as several.
+func (w *words) accept(phrase string) bool {
+	for n := 1; n <= min(len(w.rest), len(strings.Fields(phrase))); n++ {
+		if strings.EqualFold(strings.Join(w.rest[:n], " "), phrase) {
+			w.rest = w.rest[n:]
+			return true
+		}
+	}
+	return false
+}
+
+// parseAdd takes "not null" and a default inside the type's argument, as --schema
+// has them, or as arguments of their own.
+func parseAdd(w *words) table.Alteration {
+	name := w.next()
+	f, err := schema.ParseColumn(w.next())
+	w.fail(err)
+	var opts []table.ColumnOption
+	if f.WriteDefault != nil {
+		opts = append(opts, table.Default(fmt.Sprint(f.WriteDefault)))
+	}
+	for {
+		switch {
+		case w.accept("not null"):
+			f.Required = true
+		case w.accept("default"):
+			opts = append(opts, table.Default(w.next()))
+		case f.Required && opts == nil:
+			w.fail(errors.New("a column cannot be made required without a default, since the rows so far have no value for it"))
+			return table.Alteration{}
+		case f.Required:
+			return table.AddColumn(name, f.Type, append(opts, table.NotNull())...)
+		default:
+			return table.AddColumn(name, f.Type, opts...)
+		}
+	}
+}
+
 func parseMove(w *words) table.Alteration {
 	column := w.next()
 	switch w.next() {
@@ -107,7 +147,7 @@ func parseSet(w *words) table.Alteration {
 func parseUpgrade(w *words) table.Alteration {
 	version, err := strconv.Atoi(w.next())
 	if err != nil {
-		w.fail(errors.New("the version is a number, such as 2"))
+		w.fail(errors.New("the version is a number, such as 3"))
 	}
 	return table.UpgradeFormat(version)
 }

@@ -83,6 +83,7 @@ func (a *app) createCommand() *cobra.Command {
 
 Types: boolean, int, long, float, double, decimal(9,2), date, time, timestamp,
 timestamptz, string, uuid, fixed[16], binary, list<T>, map<K, V>, struct<a: T>.
+With --format-version 3: timestamp_ns, timestamptz_ns, unknown, and 'qty int default 1'.
 Transforms: year(c), month(c), day(c), hour(c), bucket(n, c), truncate(n, c).`,
 		Example: `  lakectl create sales.orders --schema 'id long not null, at timestamptz' --partition 'day(at)'
   lakectl create geo.airports --like airports.csv --key iata`,

@@ -13,6 +13,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -106,6 +107,8 @@ func hintFor(err error) string {
 		return "Add --allow-empty to remove them, or --skip-if-empty to keep them."
 	case errors.Is(err, table.ErrOutsideScope):
 		return "Widen --where, or leave such rows out of the input."
+	case errors.Is(err, metadata.ErrNeedsVersion3):
+		return "Create it with --format-version 3, or run 'lakectl alter TABLE upgrade 3'. Older engines cannot read version 3."
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):

@@ -95,6 +95,9 @@ type listedField struct {
 	Required bool   `iceberg:"required"`
 	Key      bool   `iceberg:"key"`
 	Comment  string `iceberg:"comment"`
+	// The defaults are JSON, or empty.
+	WriteDefault   string `iceberg:"write_default"`
+	InitialDefault string `iceberg:"initial_default"`
 }
 
 // listFields returns fields, each followed by those nested in it.
@@ -108,6 +111,7 @@ func listFields(s *schema.Schema, prefix string, fields []schema.Field) []listed
 		listed = append(listed, listedField{
 			ID: int64(f.ID), Name: prefix + f.Name, Type: typeName,
 			Required: f.Required, Key: slices.Contains(s.IdentifierFieldIDs, f.ID), Comment: f.Doc,
+			WriteDefault: schema.WriteDefault.Text(f), InitialDefault: schema.InitialDefault.Text(f),
 		})
 		listed = append(listed, listFields(s, prefix+f.Name+".", children)...)
 	}
@@ -126,7 +130,9 @@ func (a *app) printFields(ctx context.Context, fields []listedField) error {
 	}
 	lines := make([]line, len(fields))
 	for i, f := range fields {
-		lines[i] = line{f.ID, f.Name, f.Type, joinPresent(when(f.Key, "key"), when(f.Required, "not null"), f.Comment)}
+		lines[i] = line{f.ID, f.Name, f.Type, joinPresent(when(f.Key, "key"), when(f.Required, "not null"),
+			when(f.WriteDefault != "", "default "+f.WriteDefault),
+			when(f.InitialDefault != "" && f.InitialDefault != f.WriteDefault, f.InitialDefault+" in rows from before it was added"), f.Comment)}
 	}
 	return output.Records(ctx, a.printer(nil), lines)
 }

@@ -61,6 +61,9 @@ func (b *Builder) Append(value []byte) {
 
 // Finish returns the array. The builder must not be used again.
 func (b *Builder) Finish() arrow.Array {
+	if b.dataType.ID() == arrow.NULL {
+		return array.NewNull(b.length)
+	}
 	buffers := [][]byte{b.valid, b.data}
 	if b.layout == variable {
 		buffers = [][]byte{b.valid, arrow.GetBytes(b.offsets), b.data}
@@ -79,6 +82,9 @@ func Repeat(t arrow.DataType, value []byte, n int) arrow.Array {
 	}
 	return b.Finish()
 }
+
+// RepeatCell returns n copies of the first cell of arr.
+func RepeatCell(arr arrow.Array, n int) arrow.Array { return Take(arr, make([]int32, n)) }
 
 // New wraps buffers, the validity bitmap first, as an array without copying.
 func New(t arrow.DataType, length, nulls int, buffers [][]byte, children ...arrow.Array) arrow.Array {

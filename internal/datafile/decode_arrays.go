@@ -110,6 +110,9 @@ func (b *binding) assemble(e *entries, children []arrow.ArrayData) (arrow.ArrayD
 	if err != nil {
 		return nil, err
 	}
+	if b.cell != nil {
+		return b.repeated(c), nil
+	}
 	switch b.kind {
 	case schema.KindStruct:
 		if err := b.completeChildren(children, c.n); err != nil {
@@ -149,6 +152,9 @@ func (b *binding) completeChildren(children []arrow.ArrayData, n int) error {
 
 // absent returns n cells of a column that the file lacks.
 func (b *binding) absent(n int) arrow.ArrayData {
+	if b.cell != nil {
+		return b.repeated(cells{n: n})
+	}
 	if len(b.children) == 0 {
 		return column.Repeat(b.arrowType, b.constant, n).Data()
 	}

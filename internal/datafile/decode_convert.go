@@ -60,6 +60,9 @@ func (t storedType) conversionTo(target schema.Type) (conversion, error) {
 		c, ok = t.toTicks(meansTime, k)
 	case schema.KindTimestamp, schema.KindTimestamptz, schema.KindTimestampNs, schema.KindTimestamptzNs:
 		c, ok = t.toTicks(meansTimestamp, k)
+		if t.physical == format.Int32 && t.meaning == meansDate && !k.HasZone() {
+			c, ok = rescaled[int32](24*time.Hour, time.Second/time.Duration(k.TicksPerSecond())), true
+		}
 	case schema.KindString, schema.KindBinary:
 		ok = t.physical == format.ByteArray && t.meaning != meansDecimal
 	case schema.KindUUID, schema.KindFixed:

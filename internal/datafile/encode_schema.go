@@ -72,17 +72,32 @@ func (l leafSpec) enter(child int, f schema.Field, parquetName string) leafSpec 
 
 func (e *Encoder) addSchema(s *schema.Schema) error {
 	fields := s.Fields()
-	if len(fields) == 0 {
-		return errors.New("a table without columns can hold no rows")
+	if countStored(fields) == 0 {
+		return errors.New("a table without columns that can be stored can hold no rows")
 	}
 	e.leaves = make([]leafSpec, 0, len(fields))
-	e.elements = append(make([]schemaElement, 0, 1+len(fields)), schemaElement{Name: "table", NumChildren: int32(len(fields))})
+	e.elements = append(make([]schemaElement, 0, 1+len(fields)), schemaElement{Name: "table", NumChildren: countStored(fields)})
 	return e.addFields(leafSpec{}, fields)
 }
+
+func countStored(fields []schema.Field) (n int32) {
+	for _, f := range fields {
+		if !leftOut(f) {
+			n++
+		}
+	}
+	return n
+}
+
+// leftOut reports whether a field can only be null, and so has no column in a file.
+func leftOut(f schema.Field) bool { return !f.Required && !schema.IsStored(f.Type) }
 
 func (e *Encoder) addFields(parent leafSpec, fields []schema.Field) error {
 	taken := make(map[string]bool, len(fields))
 	for i, f := range fields {
+		if leftOut(f) {
+			continue
+		}
 		name := f.Name
 		if !e.keepNames {
 			name = schema.SanitizeName(name)
@@ -108,10 +123,9 @@ func (e *Encoder) addField(l leafSpec, f schema.Field) error {
 	}
 	switch t := f.Type.(type) {
 	case *schema.StructType:
-		if len(t.FieldList) == 0 {
+		if el.NumChildren = countStored(t.FieldList); el.NumChildren == 0 {
 			return fmt.Errorf("column %q is a struct without fields, which Parquet cannot hold", l.name)
 		}
-		el.NumChildren = int32(len(t.FieldList))
 		e.elements = append(e.elements, el)
 		return e.addFields(l, t.FieldList)
 	case *schema.ListType:

@@ -60,6 +60,7 @@ func (f *File) prune(where *filter.Bound) error {
 func (f *File) ranges(stored func(*binding) func(part int) filter.Range) filter.Ranges {
 	return func(id int) func(int) filter.Range {
 		switch b := f.tested[f.testedIndex(id)]; {
+		case b.cell != nil:
 		case b.node == nil && b.children == nil:
 			return func(int) filter.Range { return filter.Exactly(b.kind, b.constant) }
 		case b.kind.IsPrimitive():
@@ -120,7 +121,7 @@ func (f *File) prunePages(where *filter.Bound, group *fileRowGroup) ([]rowRun, e
 func (f *File) loadIndexes(group *fileRowGroup) (map[*fileLeaf]indexedChunk, error) {
 	var leaves, unread []*fileLeaf
 	for _, b := range f.tested {
-		if b.node == nil || !b.kind.IsPrimitive() {
+		if b.node == nil || b.cell != nil || !b.kind.IsPrimitive() {
 			continue
 		}
 		if chunk := &group.Chunks[b.leaf.index]; chunk.columnIndex().len() > 0 && chunk.offsetIndex().len() > 0 {

@@ -37,32 +37,34 @@ type Scan struct {
 	options     ScanOptions
 	arrowSchema *arrow.Schema
 	columns     []*wanted
-	tested      []testedField
-}
-
-// testedField is a field that the filter looks at.
-type testedField struct {
-	*wanted
-	// structs are the IDs of those around it.
-	structs []int
+	// tested has, for each field that the filter looks at, the structs around it and then itself.
+	tested [][]*wanted
 }
 
 // NewScan prepares a scan.
 func NewScan(o ScanOptions) (*Scan, error) {
 	s := &Scan{options: o, arrowSchema: schema.ToArrow(o.Projection)}
 	for _, f := range o.Projection.Fields() {
-		s.columns = append(s.columns, newWanted(f, f.Name))
+		w := newWanted(f, f.Name)
+		if err := w.checkReadable(); err != nil {
+			return nil, err
+		}
+		s.columns = append(s.columns, w)
 	}
 	for _, id := range o.Filter.FieldIDs() {
 		c, ok := schema.FindID(o.Schema, id)
 		if !ok {
 			return nil, fmt.Errorf("the filter tests field %d, which the schema lacks", id)
 		}
-		t, fields := testedField{wanted: newWanted(c.Field, c.FullName)}, o.Schema.Fields()
-		for _, position := range c.Path[:len(c.Path)-1] {
-			t.structs, fields = append(t.structs, fields[position].ID), schema.Children(fields[position].Type)
+		top := o.Schema.Field(c.Path[0])
+		path := []*wanted{newWanted(top, top.Name)}
+		for i, position := range c.Path[1:] {
+			path = append(path, path[i].fields[position])
 		}
-		s.tested = append(s.tested, t)
+		if err := path[len(path)-1].checkReadable(); err != nil {
+			return nil, err
+		}
+		s.tested = append(s.tested, path)
 	}
 	return s, nil
 }
@@ -179,7 +181,7 @@ func (f *File) prepare(s *Scan, constants map[int]schema.Value, allMatch bool) e
 	br := binder{hasMapping: s.options.Mapping != nil, constants: constants}
 	root := place{node: f.footer.root, mapping: s.options.Mapping}
 	for _, w := range s.columns {
-		b, err := br.bindPath(root, nil, w)
+		b, err := br.bindPath(root, w)
 		if err != nil {
 			return err
 		}
@@ -189,8 +191,8 @@ func (f *File) prepare(s *Scan, constants map[int]schema.Value, allMatch bool) e
 	if allMatch {
 		where = nil
 	} else {
-		for _, t := range s.tested {
-			b, err := br.bindPath(root, t.structs, t.wanted)
+		for _, path := range s.tested {
+			b, err := br.bindPath(root, path...)
 			if err != nil {
 				return err
 			}

@@ -20,18 +20,32 @@ type wanted struct {
 	kind      schema.Kind
 	arrowType arrow.DataType
 	fields    []*wanted
-	// initial is its value in a file that lacks it. badInitial matters only there.
-	initial    schema.Value
+	// initial is its one cell in a file that lacks it, or nil. badInitial matters only there.
+	initial    arrow.Array
 	badInitial error
 }
 
 func newWanted(f schema.Field, path string) *wanted {
 	w := &wanted{id: f.ID, path: path, required: f.Required, typ: f.Type, kind: schema.KindOf(f.Type), arrowType: schema.ArrowType(f.Type)}
-	w.initial, w.badInitial = initialDefault(f)
+	w.initial, w.badInitial = schema.InitialDefault.Cell(f)
 	for _, child := range schema.Children(f.Type) {
 		w.fields = append(w.fields, newWanted(child, path+"."+child.Name))
 	}
 	return w
+}
+
+// checkReadable refuses a field with values that lakekit can only leave alone.
+func (w *wanted) checkReadable() error {
+	if w.kind == schema.KindUnsupported || w.kind == schema.KindOpaque {
+		return w.blame(fmt.Errorf("values of type %v cannot be read or rewritten; select the other columns, and delete by merge-on-read: %w",
+			w.typ, errors.ErrUnsupported))
+	}
+	for _, field := range w.fields {
+		if err := field.checkReadable(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *wanted) blame(err error) error { return inColumn(w.path, err) }
@@ -54,6 +68,9 @@ type binding struct {
 	node     *fileNode
 	constant schema.Value
 	children []*binding
+	// cell is a default that is no constant: a list or a map, or one that is null
+	// wherever node, the struct around it, is.
+	cell arrow.Array
 	// leaf has its values or, if the file has none of its children, its shape.
 	leaf       *fileLeaf
 	conversion conversion
@@ -128,38 +145,25 @@ func (in place) entry(position int) place {
 	return found
 }
 
-// bindPath binds a field that lies in structs with the given IDs.
-func (br *binder) bindPath(in place, structs []int, w *wanted) (*binding, error) {
-	for _, id := range structs {
-		var err error
-		if in, err = br.find(in, id); err != nil {
+// bindPath binds the last field of a path through structs.
+func (br *binder) bindPath(in place, path ...*wanted) (*binding, error) {
+	last := len(path) - 1
+	for i, w := range path {
+		at, err := br.find(in, w.id)
+		switch {
+		case err != nil:
 			return nil, err
+		case at.node == nil && (i < last || w.initial != nil || w.badInitial != nil):
+			return br.bindDefault(in, path[i:], last > 0)
+		case i < last && at.node.kind != schema.KindStruct:
+			return nil, path[last].blame(errors.New("it is nested differently in the file"))
 		}
-		if in.node != nil && in.node.kind != schema.KindStruct {
-			return nil, w.blame(errors.New("it is nested differently in the file"))
-		}
+		in = at
 	}
-	if in.node == nil {
-		return br.bindAbsent(w), nil
-	}
-	at, err := br.find(in, w.id)
-	if err != nil {
-		return nil, err
-	}
-	if _, isConstant := br.constants[w.id]; at.node != nil || isConstant || w.initial == nil && w.badInitial == nil {
-		return br.bind(at, w)
-	}
-	if len(structs) > 0 && in.node.def > 0 {
-		// Taken out of its struct, the default would show where the struct is null.
-		return nil, w.blame(fmt.Errorf("a filter on an initial-default inside an optional struct: %w", errors.ErrUnsupported))
-	}
-	return &binding{wanted: w, constant: w.initial}, w.blame(w.badInitial)
+	return br.bind(in, path[last])
 }
 
 func (br *binder) bind(at place, w *wanted) (*binding, error) {
-	if w.kind == schema.KindUnsupported || w.kind == schema.KindOpaque {
-		return nil, w.blame(fmt.Errorf("type %v is not supported", w.typ))
-	}
 	b := &binding{wanted: w, node: at.node, cellDef: at.cellDef, rep: at.rep}
 	if b.node != nil {
 		b.leaf = b.node.firstLeaf()
@@ -167,7 +171,7 @@ func (br *binder) bind(at place, w *wanted) (*binding, error) {
 	var err error
 	switch {
 	case b.leaf == nil || b.node.leaf != nil && b.leaf.meaning == meansNull:
-		if b = br.bindAbsent(w); w.required && b.isNull() {
+		if b = br.bindAbsent(w, nil); w.required && b.isNull() {
 			err = errors.New("it is required, and the file lacks it")
 		}
 		return b, w.blame(err)
@@ -182,7 +186,7 @@ func (br *binder) bind(at place, w *wanted) (*binding, error) {
 	for i, field := range w.fields {
 		var child *binding
 		if w.kind == schema.KindStruct {
-			child, err = br.bindPath(at, nil, field)
+			child, err = br.bindPath(at, field)
 		} else {
 			child, err = br.bind(at.entry(i), field)
 		}
@@ -197,27 +201,6 @@ func (br *binder) bind(at place, w *wanted) (*binding, error) {
 	return b, nil
 }
 
-func (br *binder) bindAbsent(w *wanted) *binding {
-	b := &binding{wanted: w}
-	switch v := br.constants[w.id]; {
-	case w.kind == schema.KindStruct:
-		for _, field := range w.fields {
-			b.children = append(b.children, br.bindAbsent(field))
-		}
-		if !slices.ContainsFunc(b.children, func(child *binding) bool { return !child.isNull() }) {
-			b.children = nil
-		}
-	case v == nil:
-	case w.kind.IsInteger(): // it may date from before a promotion
-		b.constant = schema.IntValue(w.kind, v.Int())
-	case w.kind.IsFloat():
-		b.constant = schema.FloatValue(w.kind, v.Float())
-	default:
-		b.constant = v
-	}
-	return b
-}
-
 // checkComplete fails for a field that is neither in the file nor a constant.
 func checkComplete(bindings []*binding, constants map[int]schema.Value) error {
 	for _, b := range bindings {
@@ -230,6 +213,3 @@ func checkComplete(bindings []*binding, constants map[int]schema.Value) error {
 	}
 	return nil
 }
-
-// isNull reports whether a field that the file lacks is null.
-func (b *binding) isNull() bool { return b.constant == nil && b.children == nil }

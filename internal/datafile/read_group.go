@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 const (
@@ -128,6 +130,9 @@ func (b *binding) absentBytes() int {
 		if fixed, ok := b.arrowType.(arrow.FixedWidthDataType); ok {
 			size = fixed.Bytes()
 		}
+	}
+	if b.cell != nil {
+		size = column.Size(b.cell, 0, 1)
 	}
 	for _, child := range b.children {
 		size += child.absentBytes()

@@ -13,12 +13,13 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-// Primitive generates the primitive types of format version 2.
+// Primitive generates the primitive types that hold values.
 func Primitive() *rapid.Generator[schema.Type] {
 	return rapid.Custom(func(t *rapid.T) schema.Type {
 		plain := []schema.Type{
 			schema.Long, schema.String, schema.Int, schema.Double, schema.Timestamptz, schema.Date,
 			schema.Boolean, schema.Float, schema.Time, schema.Timestamp, schema.UUID, schema.Binary,
+			schema.TimestampNs, schema.TimestamptzNs,
 		}
 		switch i := evenly(t, len(plain)+3); {
 		case i < len(plain):
@@ -31,8 +32,8 @@ func Primitive() *rapid.Generator[schema.Type] {
 	})
 }
 
-// Schema generates schemas of every version 2 type, nested up to three deep.
-// The first column is a primitive.
+// Schema generates schemas of those types, nested up to three deep. The first
+// column is a primitive. A table needs format version 3 for some of them.
 func Schema() *rapid.Generator[*schema.Schema] {
 	return rapid.Custom(func(t *rapid.T) *schema.Schema {
 		fields := drawFields(t, 6, 3)

@@ -99,7 +99,7 @@ func TestFilesFollowTheSortOrder(t *testing.T) {
 		add(plain.Fields[0].SourceID, plain.Fields[0].Transform)
 		input := rapid.SliceOfN(randrows.Writable(spec, s, 40), 0, 4).Draw(t, "batches")
 		properties := map[string]string{metadata.TargetFileSize.Key: rapid.SampledFrom([]string{"500", "1000000"}).Draw(t, "size")}
-		meta, err := metadata.New(metadata.Definition{Schema: s, Spec: spec, SortOrder: order, Properties: properties, Location: "mem://t"})
+		meta, err := metadata.New(metadata.Definition{FormatVersion: 3, Schema: s, Spec: spec, SortOrder: order, Properties: properties, Location: "mem://t"})
 		succeed(t, err)
 
 		var store storagetest.Memory

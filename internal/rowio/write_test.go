@@ -205,7 +205,7 @@ func TestEveryRowReachesItsPartitionOnce(t *testing.T) {
 		spec := randrows.Spec(s).Draw(t, "spec")
 		input := rapid.SliceOfN(randrows.Writable(spec, s, 20), 0, 4).Draw(t, "batches")
 		properties := map[string]string{metadata.TargetFileSize.Key: rapid.SampledFrom([]string{"1", "500", "1000000"}).Draw(t, "size")}
-		meta, err := metadata.New(metadata.Definition{Schema: s, Spec: spec, Properties: properties, Location: "mem://t"})
+		meta, err := metadata.New(metadata.Definition{FormatVersion: 3, Schema: s, Spec: spec, Properties: properties, Location: "mem://t"})
 		succeed(t, err)
 		var store storagetest.Memory
 		files, err := writeRows(t.Context(), &store, meta, rapid.Int64Range(0, 1).Draw(t, "budget"), slices.Values(input))
