@@ -44,7 +44,7 @@ func newLayout(schemas, specs, orders versions) (l *layout, err error) {
 	if l.schemas, err = newSeries("schema", "schema-id", schemas, schemas.decodeWithPast); err != nil {
 		return nil, err
 	}
-	if l.specs, err = newSeries("partition spec", "spec-id", specs, alone(decodeNew[partition.Spec])); err != nil {
+	if l.specs, err = newSeries("partition spec", "spec-id", specs, alone(decodeSpec)); err != nil {
 		return nil, err
 	}
 	if l.orders, err = newSeries("sort order", "order-id", orders, alone(decode[partition.SortOrder])); err != nil {
@@ -143,6 +143,19 @@ func decodeSchema(raw jsontext.Value) (*schema.Schema, error) {
 		return nil, err
 	}
 	return s, schema.Validate(s)
+}
+
+func decodeSpec(raw jsontext.Value) (*partition.Spec, error) {
+	spec, err := decodeNew[partition.Spec](raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range spec.Fields() {
+		if err := partition.CheckSources(f.Transform, f.SourceIDs); err != nil {
+			return nil, err
+		}
+	}
+	return spec, nil
 }
 
 // Schema returns the current schema.

@@ -100,7 +100,10 @@ func (f SortField) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads the field as table metadata holds it.
 func (f *SortField) UnmarshalJSON(data []byte) error {
-	var stored sortFieldJSON
+	var stored struct {
+		sortFieldJSON
+		SourceIDs []int `json:"source-ids"`
+	}
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
@@ -114,6 +117,9 @@ func (f *SortField) UnmarshalJSON(data []byte) error {
 	case nullOrder != "nulls-first" && nullOrder != "nulls-last":
 		return fmt.Errorf("null order %.40q is neither nulls-first nor nulls-last", stored.NullOrder)
 	}
+	if len(stored.SourceIDs) > 0 {
+		stored.SourceID = stored.SourceIDs[0]
+	}
 	*f = SortField{stored.SourceID, t, direction == "desc", nullOrder == "nulls-last"}
-	return nil
+	return CheckSources(t, stored.SourceIDs)
 }

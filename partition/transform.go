@@ -73,6 +73,15 @@ type function struct {
 	single func(scratch []byte, v schema.Value) (schema.Value, bool)
 }
 
+// CheckSources refuses a transform that is known here, and so would be computed from
+// its first column alone, if it has several.
+func CheckSources(t Transform, sourceIDs []int) error {
+	if _, unknown := t.(iceberg.UnknownTransform); !unknown && len(sourceIDs) > 1 {
+		return fmt.Errorf("the multi-argument transform %s of fields %v: %w", t, sourceIDs, errors.ErrUnsupported)
+	}
+	return nil
+}
+
 func checkSource(t Transform, source schema.Type) error {
 	if !schema.KindOf(source).IsPrimitive() || !t.CanTransform(source) {
 		return fmt.Errorf("%s does not take type %s", t, schema.FormatType(source))

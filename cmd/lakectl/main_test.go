@@ -108,13 +108,12 @@ func TestAClosedPipeIsNoFailure(t *testing.T) {
 	}
 }
 
-func TestTablesOfOtherEnginesAreReadOrRefusedByName(t *testing.T) {
+func TestTablesOfOtherEnginesAreRead(t *testing.T) {
 	dir := testenv.SharedData(t, "foreign-tables")
 	expected, err := os.ReadFile(filepath.Join(dir, "expected.tsv"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	refusals := map[string]string{"add_columns_with_defaults": "initial-default"}
 	for _, line := range strings.Split(strings.TrimSpace(string(expected)), "\n")[1:] {
 		fields := strings.Split(line, "\t")
 		location, want := fields[0], fields[1]
@@ -123,11 +122,7 @@ func TestTablesOfOtherEnginesAreReadOrRefusedByName(t *testing.T) {
 			t.Parallel()
 			scan, stderr := lakectl(t, dir, "scan", location, "-o", "jsonl")
 			out, err := scan.Output()
-			if cause, refused := refusals[name]; refused {
-				if err == nil || len(out) > 0 || !strings.Contains(stderr.String(), cause) {
-					t.Errorf("got %v: %s\nwant a refusal for %s", err, stderr, cause)
-				}
-			} else if rows := bytes.Count(out, []byte("\n")); err != nil || strconv.Itoa(rows) != want {
+			if rows := bytes.Count(out, []byte("\n")); err != nil || strconv.Itoa(rows) != want {
 				t.Errorf("got %d rows, want %s; %v: %s", rows, want, err, stderr)
 			}
 		})
