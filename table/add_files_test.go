@@ -86,13 +86,9 @@ func TestAHiveFolderIsAdoptedInPlace(t *testing.T) {
 
 func TestFiltersSeeMappedNamesPartitionValuesAndDefaults(t *testing.T) {
 	l, d := newLake(t), newDump(t)
-	tb := l.create("a.t", "id long, p int, later string", table.PartitionBy("p"))
+	tb := l.create("a.t", "id long, p int", table.PartitionBy("p"), version3)
 	must(0, tb.adopt(d.write("p=7/0", "id long", `{"id": 1}, {"id": 2}`)))(t)
-
-	// Only another engine can give a column a default.
-	text := must(tb.entry().Metadata.Encode(nil))(t)
-	text = bytes.Replace(text, []byte(`"name":"later"`), []byte(`"name":"later","initial-default":"x"`), 1)
-	tb = tbl{must(table.OpenFile(t.Context(), d.put("1.metadata.json", text)))(t), t}
+	tb.evolve(table.AddColumn("later", schema.String, table.Default("x")))
 	tb.expect(table.Where("id = 2 and p = 7 and later = 'x'"), "2|7|x")
 	tb.expect(table.Where("id = 3 or p != 7 or later is null"))
 }

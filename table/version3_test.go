@@ -159,7 +159,7 @@ func TestAnUpgradeGivesRowIDsAtTheNextWrite(t *testing.T) {
 	})
 	tb := unlucky.open("a.t")
 	tb.add("13")
-	tb.expect(lineage, "13|0|3", "11|2|1", "12|3|1")
+	tb.expect(lineage, "11|1|1", "12|2|1", "13|3|3")
 	must(tb.Update(t.Context(), table.Set{"id": 21}, table.Where("id = 11")))(t)
-	tb.expect(lineage, "13|0|3", "21|2|4", "12|3|1")
+	tb.expect(lineage, "21|1|4", "12|2|1", "13|3|3")
 }
