@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/internal/merge"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -26,6 +27,13 @@ type builder struct {
 	leaf  *column.Builder
 	parse func(dst []byte, text string) ([]byte, error)
 	value []byte
+	// decode, unless nil, turns a JSON value in a producer's own encoding into text.
+	decode func(text string, quoted bool) (string, error)
+
+	// In the rows of an upsert, a struct is partial, and each of its members has the
+	// rows that do not give it.
+	partial bool
+	absent  []int32
 
 	// A struct, list or map has these.
 	children  []*builder
@@ -36,7 +44,11 @@ type builder struct {
 }
 
 func newRowBuilder(s *schema.Schema, zone *time.Location, rows int) *builder {
-	return newBuilder(s, schema.Field{Type: &schema.StructType{FieldList: s.Fields()}}, zone, rows)
+	b := newBuilder(s, schema.Field{Type: &schema.StructType{FieldList: rowFields(s)}}, zone, rows)
+	if merge.IsOffered(s) {
+		b.makePartial()
+	}
+	return b
 }
 
 func newBuilder(s *schema.Schema, f schema.Field, zone *time.Location, capacity int) *builder {
@@ -115,7 +127,9 @@ func (b *builder) member(name []byte) (*builder, error) {
 
 // endStruct ends a struct, whose members that were not given have their defaults.
 func (b *builder) endStruct() error {
-	b.length++
+	if b.length++; b.partial {
+		b.markAbsent()
+	}
 	for _, child := range b.children {
 		if child.length < b.length {
 			if err := child.appendDefault(); err != nil {
@@ -160,7 +174,10 @@ func (b *builder) finishChildren() []arrow.Array {
 }
 
 // batch finishes a builder of rows.
-func (b *builder) batch() arrow.RecordBatch {
+func (b *builder) batch() (arrow.RecordBatch, error) {
+	if b.partial {
+		return b.partialBatch()
+	}
 	fields := schema.ArrowType(b.field.Type).(*arrow.StructType).Fields()
-	return array.NewRecordBatch(arrow.NewSchema(fields, nil), b.finishChildren(), int64(b.length))
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), b.finishChildren(), int64(b.length)), nil
 }

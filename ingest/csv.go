@@ -55,7 +55,7 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 
 // bindHeader returns the position in s of each of the file's columns.
 func bindHeader(h header, s *schema.Schema) ([]int, error) {
-	positions, fields := make([]int, len(h.names)), s.Fields()
+	positions, fields := make([]int, len(h.names)), rowFields(s)
 	for i, name := range h.names {
 		position, err := schema.Member(s, fields, name)
 		if err != nil {
@@ -86,7 +86,7 @@ func (f *csvFile) build(c chunk, h header, positions []int, row *builder) (arrow
 	if err != nil {
 		return nil, err
 	}
-	return row.batch(), nil
+	return row.batch()
 }
 
 func (f *csvFile) infer(ctx context.Context) (*shape, error) {

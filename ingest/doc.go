@@ -12,6 +12,9 @@
 // and picks the narrowest types that lose nothing. [Input.Digest] identifies the
 // content, for a load that must happen exactly once.
 //
+// The same Rows feed an upsert, where a column that a file or a JSON object lacks
+// is absent rather than null, and where the format may be [Debezium].
+//
 // Text is cut into chunks of whole records, which are parsed on every core, so
 // memory does not grow with the input. [MaxRecordBytes], [MaxColumns] and
 // [schema.MaxDepth] bound what one record may hold.

@@ -24,6 +24,7 @@ var (
 	ErrEmptyRow = errors.New("it has no values, so it may be a row of nulls or just a gap")
 
 	errRequired       = errors.New("it is required, and has no value")
+	errTwice          = errors.New("it appears twice in one object")
 	errTooManyColumns = fmt.Errorf("there are more columns than the limit of %d", MaxColumns)
 	errTooLong        = fmt.Errorf("the record is longer than the limit of %d MiB; is a quote or bracket left open?", MaxRecordBytes>>20)
 )

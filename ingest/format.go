@@ -17,6 +17,8 @@ const (
 	CSV     Format = "csv"
 	TSV     Format = "tsv"
 	JSON    Format = "json"
+	// Debezium is JSON whose objects are change events, for an upsert.
+	Debezium Format = "debezium"
 )
 
 // ErrFormat is matched by the error for a file whose format is not known.
@@ -33,8 +35,10 @@ func ParseFormat(name string) (Format, error) {
 		return TSV, nil
 	case "json", "jsonl", "ndjson":
 		return JSON, nil
+	case "debezium":
+		return Debezium, nil
 	}
-	return "", fmt.Errorf("%w %q; there are parquet, csv, tsv, json and jsonl", ErrFormat, name)
+	return "", fmt.Errorf("%w %q; there are parquet, csv, tsv, json, jsonl and debezium", ErrFormat, name)
 }
 
 func formatOf(location string) (Format, error) {

@@ -33,6 +33,11 @@ type Options struct {
 	Delimiter byte
 	// EmptyRows settles what a CSV row without values is.
 	EmptyRows EmptyRows
+	// Assume says how [Debezium] events encode values, where they do not tell.
+	Assume Assumptions
+	// Unavailable is the connector's unavailable.value.placeholder, if it has one
+	// of its own.
+	Unavailable string
 	// Store opens locations; nil means one with no properties.
 	Store storage.Store
 	// Stdin is what the location "-" reads.
@@ -53,15 +58,18 @@ func New(locations []string, o Options) *Input {
 	if o.Store == nil {
 		o.Store = storage.New(nil)
 	}
-	in := &Input{}
+	in, shared := &Input{}, &origin{}
 	for _, location := range locations {
-		in.sources = append(in.sources, &source{location: location, options: o})
+		in.sources = append(in.sources, &source{location: location, options: o, origin: shared})
 	}
 	return in
 }
 
 // Rows yields the files' rows in order, as batches in s. A timestamptz without an
 // offset is read in zone. The method value is a table.Source.
+//
+// For an upsert, a batch has only the columns that its rows give, and a row names
+// those of them that it lacks in table.KeepColumn.
 func (in *Input) Rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		for _, src := range in.sources {

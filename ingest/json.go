@@ -20,12 +20,14 @@ import (
 // jsonFile is one array of objects, or objects one after another.
 type jsonFile struct {
 	text *bufio.Reader
+	// skipNulls passes over a null that stands in place of an object.
+	skipNulls bool
 }
 
 // jsonChunk is a chunk that ends with an object's closing brace, or with the file.
 type jsonChunk struct {
 	chunk
-	inArray bool
+	inArray, skipNulls bool
 }
 
 func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
@@ -35,7 +37,7 @@ func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locati
 		if err := c.eachObject(row.appendJSON); err != nil {
 			return nil, err
 		}
-		return row.batch(), nil
+		return row.batch()
 	})
 }
 
@@ -53,7 +55,7 @@ func (f *jsonFile) chunks(mostRows int) iter.Seq2[jsonChunk, error] {
 			if c.offset == 0 {
 				inArray = bytes.HasPrefix(bytes.TrimSpace(c.data), []byte{'['})
 			}
-			if !yield(jsonChunk{c, inArray}, err) {
+			if !yield(jsonChunk{c, inArray, f.skipNulls}, err) {
 				return
 			}
 		}
@@ -121,8 +123,12 @@ func (c jsonChunk) visitObjects(r *jsonReader, visit func(*jsonReader) error) er
 			r.skipToken()
 		}
 	}
-	for r.PeekKind() == '{' {
-		if err := visit(r); err != nil {
+	for next := r.PeekKind(); next == '{' || next == 'n' && c.skipNulls; next = r.PeekKind() {
+		read := visit
+		if next == 'n' {
+			read = (*jsonReader).SkipValue
+		}
+		if err := read(r); err != nil {
 			return err
 		}
 	}

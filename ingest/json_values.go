@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/lakekit/lakekit/schema"
@@ -29,6 +28,13 @@ func (b *builder) appendJSON(r *jsonReader) error {
 	if err != nil {
 		return err
 	}
+	if b.decode != nil {
+		decoded, err := b.decode(view(text), next == '"')
+		if err != nil {
+			return fmt.Errorf("%.60q: %w", text, err)
+		}
+		return b.appendText(decoded)
+	}
 	// The number 12 would pass for hexadecimal.
 	if isBytes := b.kind == schema.KindBinary || b.kind == schema.KindFixed; b.leaf == nil || isBytes && next != '"' {
 		return fmt.Errorf("%.60q does not fit %s", text, schema.FormatType(b.field.Type))
@@ -51,7 +57,7 @@ func (b *builder) appendStruct(r *jsonReader) error {
 			}
 		}
 		if child.length > b.length {
-			err = errors.New("it appears twice in one object")
+			err = errTwice
 		} else {
 			err = child.appendJSON(r)
 		}

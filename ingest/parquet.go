@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakekit/lakekit/internal/merge"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage"
@@ -29,7 +30,11 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 		}
 		var earlierRows int64
 		for batch, err := range batches {
-			if err == nil {
+			switch {
+			case err != nil:
+			case merge.IsOffered(s): // it must see which columns the file has
+				batch.Retain()
+			default:
 				batch, err = schema.Conform(batch, s, zone)
 			}
 			if misfit, ok := errors.AsType[*schema.ValueError](err); ok {

@@ -32,6 +32,8 @@ type source struct {
 	// pinned is set once later reads must find the bytes that earlier ones did.
 	pinned bool
 	seen   *fingerprint
+	// origin is shared by the files of an input.
+	origin *origin
 }
 
 func (s *source) name() string {
@@ -143,7 +145,9 @@ func (s *source) readText(stream io.Reader, format Format, use func(file) error)
 	}
 	switch format {
 	case JSON:
-		return use(&jsonFile{text})
+		return use(&jsonFile{text: text})
+	case Debezium:
+		return use(&debeziumFile{jsonFile{text: text, skipNulls: true}, s.options, s.origin})
 	case TSV:
 		return use(&csvFile{text, cmp.Or(s.options.Delimiter, '\t'), s.options.EmptyRows})
 	default:

@@ -105,6 +105,16 @@ func hintFor(err error) string {
 		return "If you mean it, add --force."
 	case errors.Is(err, table.ErrEmptyInput):
 		return "Add --allow-empty to remove them, or --skip-if-empty to keep them."
+	case errors.Is(err, table.ErrNoKey):
+		return "Name it with --key, or store it with 'lakectl alter TABLE key COLUMNS'."
+	case errors.Is(err, table.ErrDuplicateKey):
+		return "Name the column that tells which row is the latest with --latest-by."
+	case errors.Is(err, table.ErrDeletesNeedWriter):
+		return "Add --writer NAME --batch N, or mark rows in place of removing them with --soft-delete COLUMN."
+	case errors.Is(err, ingest.ErrEncoding):
+		return "Say which with --assume ENCODING, or for one column --assume COLUMN=ENCODING."
+	case errors.Is(err, ingest.ErrChangeEvents):
+		return "Apply them with 'lakectl upsert'."
 	case errors.Is(err, table.ErrOutsideScope):
 		return "Widen --where, or leave such rows out of the input."
 	case errors.Is(err, metadata.ErrNeedsVersion3):
@@ -115,7 +125,7 @@ func hintFor(err error) string {
 		return "Name it with --delimiter, or for tabs with --format tsv."
 	case errors.Is(err, ingest.ErrEmptyRow):
 		return "Say which with --empty-rows keep or --empty-rows skip."
-	case errors.Is(err, ingest.ErrEmpty):
+	case errors.Is(err, ingest.ErrEmpty), errors.Is(err, ingest.ErrNoEventSchema):
 		return "Give the columns with --schema."
 	}
 	return ""

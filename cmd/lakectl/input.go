@@ -18,6 +18,9 @@ import (
 // inputFlags are shared by the commands that read FILEs.
 type inputFlags struct {
 	format, delimiter, emptyRows textFlag
+	// Only upsert offers these.
+	assume      assumeFlag
+	unavailable textFlag
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -46,6 +49,10 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 	}
 	if f.format != "" {
 		o.Format, err = ingest.ParseFormat(string(f.format))
+	}
+	o.Assume, o.Unavailable = f.assume.Assumptions, string(f.unavailable)
+	if err == nil && o.Format != ingest.Debezium && (o.Assume != nil || o.Unavailable != "") {
+		err = usagef("--assume and --unavailable are only for --format debezium")
 	}
 	return o, err
 }

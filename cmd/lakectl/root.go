@@ -56,7 +56,7 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 	completeFlag(root, "output", outputFormats()...)
 
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.updateCommand(), a.deleteCommand(),
+	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.upsertCommand(), a.updateCommand(), a.deleteCommand(),
 		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())

@@ -64,8 +64,11 @@ type rules struct {
 // IsOffered reports whether s is what [Input.Schema] returns, for which rows must
 // leave out the columns that they lack.
 func IsOffered(s *schema.Schema) bool {
-	return s.NumFields() > 0 && s.Field(s.NumFields()-1).ID >= firstSpareID
+	return s.NumFields() > 0 && IsSpare(s.Field(s.NumFields()-1))
 }
+
+// IsSpare reports whether f is a column that only an input has.
+func IsSpare(f schema.Field) bool { return f.ID >= firstSpareID }
 
 func newRules(s *schema.Schema, o Options) (r rules, err error) {
 	r = rules{Options: o, slots: slotsOf(s), tableColumns: s.NumFields()}
