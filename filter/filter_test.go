@@ -115,6 +115,20 @@ func TestRowsFollowSQL(t *testing.T) {
 			if got := s.kept(s.mustBind(where), c.values); got != want {
 				t.Errorf("%s of %s: got {%s}, want {%s}", where, c.values, got, want)
 			}
+			if b, err := filter.Decode(s.mustBind(where).Encode(), s.schema); err != nil || s.kept(b, c.values) != want {
+				t.Errorf("%s of %s changed in storing, or failed: %v", where, c.values, err)
+			}
+		}
+	}
+}
+
+func TestAStoredFilterThatDoesNotSuitIsRefused(t *testing.T) {
+	for _, text := range []string{
+		"", `{"op":"xor"}`, `{"op":"<","field":1}`, `{"op":"null","field":2}`, `{"op":"nan","field":1}`,
+		`{"op":"in","field":1,"type":"int","values":["AA=="]}`, columnOf(t, "float").mustBind("v = 1").Encode(),
+	} {
+		if _, err := filter.Decode(text, columnOf(t, "int").schema); err == nil {
+			t.Errorf("%s was taken", text)
 		}
 	}
 }

@@ -43,6 +43,14 @@ const (
 	addedRowsKey   = "lakekit.added-rows"
 	updatedRowsKey = "lakekit.updated-rows"
 	deletedRowsKey = "lakekit.deleted-rows"
+	// totalRowsKey counts the live rows, where delete files keep Iceberg's total from doing so.
+	totalRowsKey = "lakekit.total-rows"
+)
+
+// Values of operationKey that mean something to other commits.
+const (
+	editOverwrite = "overwrite"
+	editRevert    = "revert"
 )
 
 func newAttempt(ctx context.Context, base *catalog.Entry) *attempt {
@@ -156,6 +164,9 @@ func (a *attempt) closeSnapshot() error {
 	snap, err := snapshot.Next(a.ctx, a.base.Files, a.batch, meta, parent, next.id, next.change)
 	if err != nil {
 		return err
+	}
+	if before := totalRows(parent); before >= 0 && totalRows(snap) < 0 {
+		snap.Summary[totalRowsKey] = strconv.FormatInt(before+next.counts.AddedRows-next.counts.DeletedRows, 10)
 	}
 	a.requireRef(next.branch)
 	a.update(metadata.AddSnapshot{Snapshot: snap}, metadata.SetSnapshotRef{Name: next.branch, SnapshotID: snap.ID})

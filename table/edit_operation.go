@@ -21,6 +21,10 @@ type editor struct {
 	// matters is nil if work can take files a few at a time. Otherwise work takes
 	// them all at once, and this tells whether more of them would change its result.
 	matters func(v view, tasks []snapshot.Task) (bool, error)
+
+	// An editor whose rows are not just those of where says what picks them.
+	key          []int // field IDs
+	byPartitions bool
 }
 
 // An editOp is an operation that reads rows to change them. It is serializable
@@ -68,7 +72,7 @@ func (op *editOp) apply(a *attempt, tx *Tx) error {
 		}
 	}
 	if a.next != nil {
-		a.next.operation = op.name
+		a.next.operation, a.next.change.Summary = op.name, op.reach(tx.settings.branch)
 	}
 	return nil
 }

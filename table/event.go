@@ -2,13 +2,10 @@ package table
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/lakekit/lakekit/metadata"
 )
@@ -31,13 +28,19 @@ type Event struct {
 	// [OperationRollback] or [OperationPublish].
 	Operation string
 
-	// The counts are the writer's own, and a move has only TotalRows, which is -1 if
-	// the writer gave none. DeletedRows and TotalRows are of whole data files.
-	AddedRows, DeletedRows, TotalRows int64
-	AddedFiles, DeletedFiles          int64
-	// PositionDeletes counts the rows, and EqualityDeletes the keys, that the commit
-	// added to delete files.
-	PositionDeletes, EqualityDeletes int64
+	// Edit is set if lakekit changed rows other than by appending: it is "overwrite",
+	// "delete", "update", "upsert" or "revert". RevertedID is the commit that a revert undid.
+	Edit       string
+	RevertedID int64
+
+	// The counts are the writer's own, and a move has only TotalRows. Those of an Edit are
+	// exact. Other engines count the rows that a rewrite carried over as deleted and added.
+	RowCounts
+	// TotalRows is how many rows the table then had, or -1 if only a scan can tell.
+	TotalRows                int64
+	AddedFiles, DeletedFiles int64
+	// EqualityDeletes counts the keys that the commit added to delete files.
+	EqualityDeletes int64
 
 	// Batches lists the writers' batches that the commit holds.
 	Batches []WriterRecord
@@ -51,28 +54,52 @@ type Event struct {
 	OnMain bool
 }
 
+func summaryNumber(snap *metadata.Snapshot, key string, absent int64) int64 {
+	if text, has := snap.Summary[key]; has {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return n
+		}
+	}
+	return absent
+}
+
+// totalRows returns a snapshot's live rows, or -1. Iceberg's totals of deletes cannot
+// be taken from that of rows: they include deletes whose data files are gone.
+func totalRows(snap *metadata.Snapshot) int64 {
+	switch {
+	case snap == nil:
+		return 0
+	case summaryNumber(snap, "total-delete-files", 0) > 0:
+		return summaryNumber(snap, totalRowsKey, -1)
+	}
+	return summaryNumber(snap, "total-records", -1)
+}
+
+func rowCountsOf(snap *metadata.Snapshot) RowCounts {
+	number := func(key string) int64 { return summaryNumber(snap, key, 0) }
+	if snap.Summary[operationKey] != "" {
+		return RowCounts{number(addedRowsKey), number(updatedRowsKey), number(deletedRowsKey)}
+	}
+	// New deletes for a data file repeat those that they replace.
+	marked := number("added-position-deletes") - number("removed-position-deletes")
+	return RowCounts{AddedRows: number("added-records"), DeletedRows: max(number("deleted-records")+marked, 0)}
+}
+
 func eventOf(snap *metadata.Snapshot) Event {
 	summary := snap.Summary
-	number := func(key string, absent int64) int64 {
-		if text, has := summary[key]; has {
-			if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-				return n
-			}
-		}
-		return absent
-	}
+	number := func(key string) int64 { return summaryNumber(snap, key, 0) }
 	e := Event{
 		SnapshotID:      snap.ID,
-		FromID:          number(sourceSnapshotKey, 0),
+		FromID:          number(sourceSnapshotKey),
 		Time:            snap.Time(),
 		Operation:       snap.Operation(),
-		AddedRows:       number("added-records", 0),
-		DeletedRows:     number("deleted-records", 0),
-		TotalRows:       number("total-records", -1),
-		AddedFiles:      number("added-data-files", 0),
-		DeletedFiles:    number("deleted-data-files", 0),
-		PositionDeletes: number("added-position-deletes", 0),
-		EqualityDeletes: number("added-equality-deletes", 0),
+		Edit:            summary[operationKey],
+		RevertedID:      number(revertsKey),
+		RowCounts:       rowCountsOf(snap),
+		TotalRows:       totalRows(snap),
+		AddedFiles:      number("added-data-files"),
+		DeletedFiles:    number("deleted-data-files"),
+		EqualityDeletes: number("added-equality-deletes"),
 		Engine:          summary["engine-name"],
 		AppID:           cmp.Or(summary["app-id"], summary["spark.app.id"], summary["flink.job-id"], summary["trino_query_id"]),
 		Labels:          map[string]string{},
@@ -92,61 +119,4 @@ func eventOf(snap *metadata.Snapshot) Event {
 	}
 	slices.SortFunc(e.Batches, func(a, b WriterRecord) int { return strings.Compare(a.Writer, b.Writer) })
 	return e
-}
-
-// What says in words what happened, such as "appended 3,000 rows in 2 files".
-func (e Event) What() string {
-	switch {
-	case e.Operation == OperationRollback:
-		return fmt.Sprint("rolled back from ", e.FromID)
-	case e.Operation == OperationPublish:
-		return fmt.Sprint("published a branch, moving on from ", e.FromID)
-	case e.FromID != 0:
-		return fmt.Sprintf("published %d, which %s", e.FromID, e.change())
-	}
-	return e.change()
-}
-
-func (e Event) change() string {
-	count := func(n int64, noun string) string { return english.Plural(int(n), noun, "") }
-	if e.Operation == "replace" {
-		if e.AddedFiles+e.DeletedFiles == 0 {
-			return "reorganised metadata, changing no rows"
-		}
-		return fmt.Sprintf("rewrote %s as %d, changing no rows", count(e.DeletedFiles, "file"), e.AddedFiles)
-	}
-	var parts []string
-	if removed := e.DeletedRows + e.PositionDeletes; removed > 0 {
-		parts = append(parts, "removed "+count(removed, "row"))
-	}
-	if e.EqualityDeletes > 0 {
-		parts = append(parts, "removed the rows of "+count(e.EqualityDeletes, "key"))
-	}
-	if e.AddedRows > 0 {
-		verb := "added "
-		if e.Operation == "append" {
-			verb = "appended "
-		}
-		parts = append(parts, verb+count(e.AddedRows, "row")+" in "+count(e.AddedFiles, "file"))
-	}
-	switch {
-	case len(parts) > 0:
-		return english.WordSeries(parts, "and")
-	case e.TotalRows < 0:
-		return "made a change that its writer did not count"
-	}
-	return "changed no rows"
-}
-
-// Who names the writers and their batches, or else the engine and its application.
-// It is empty if the table does not say.
-func (e Event) Who() string {
-	if len(e.Batches) == 0 {
-		return strings.TrimSpace(e.Engine + " " + e.AppID)
-	}
-	batches := make([]string, len(e.Batches))
-	for i, b := range e.Batches {
-		batches[i] = fmt.Sprintf("%s batch %d", b.Writer, b.Batch)
-	}
-	return strings.Join(batches, ", ")
 }

@@ -85,12 +85,15 @@ func TestHistoryPutsOtherEnginesCommitsInWords(t *testing.T) {
 			"engine-name": "spark", "spark.app.id": "app-7"},
 		{"operation": "delete", "added-equality-deletes": "2", "flink.job-id": "f"},
 		{"operation": "replace", "added-data-files": "1", "deleted-data-files": "9", "added-records": "5", "deleted-records": "5"},
+		{"operation": "delete", "added-position-deletes": "7", "removed-position-deletes": "5"},
+		{"operation": "overwrite", "added-data-files": "1", "deleted-data-files": "1", "added-records": "4", "deleted-records": "5"},
 	} {
 		n := int64(i + 1)
 		l.elsewhere(tb, metadata.AddSnapshot{Snapshot: &metadata.Snapshot{ID: n, SequenceNumber: n, TimestampMs: n, ManifestList: "x", Summary: summary}})
 	}
 	const bySpark = "removed 5 rows and added 3,000 rows in 2 files / spark app-7"
 	tb.expectHistory([]string{
+		"replaced 5 rows with 4 rows in 1 file / ", "removed 2 rows / ",
 		"rewrote 9 files as 1, changing no rows / ", "removed the rows of 2 keys / f", bySpark, "made a change that its writer did not count / ",
 	})
 	tb.expectHistory([]string{bySpark}, table.ByWriter("spark"), table.ByWriter("app-7"))

@@ -45,7 +45,7 @@ func (tx *Tx) Overwrite(ctx context.Context, rows Source, scope Scope) error {
 }
 
 func (c Condition) overwrite(ctx context.Context, tx *Tx, rows Source) error {
-	op := deletion("overwrite", c)
+	op := deletion(editOverwrite, c)
 	return tx.replace(ctx, op, func(v view) (*appendOp, error) {
 		where, err := v.bind(c)
 		if err != nil {

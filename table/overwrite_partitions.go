@@ -34,12 +34,12 @@ func Force() WriteOption { return func(w *writeSettings) { w.force = true } }
 type inputPartitions struct{}
 
 func (inputPartitions) overwrite(ctx context.Context, tx *Tx, rows Source) error {
-	op := &editOp{name: "overwrite", properties: metadata.DeleteProperties}
+	op := &editOp{name: editOverwrite, properties: metadata.DeleteProperties}
 	op.bind = func(v view) (editor, error) {
 		p, err := partitionsOf(v, op.input)
 		return editor{
-			where: p.where,
-			work:  func(e *edit, tasks []snapshot.Task) error { return p.clear(e, tasks, tx.settings.force) },
+			where: p.where, byPartitions: true,
+			work: func(e *edit, tasks []snapshot.Task) error { return p.clear(e, tasks, tx.settings.force) },
 			matters: func(v view, tasks []snapshot.Task) (bool, error) {
 				found, err := p.find(v, tasks)
 				return len(found.lost) > 0, err

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
-	"github.com/lakekit/lakekit/snapshot"
 )
 
 // sourceSnapshotKey marks a replayed snapshot as Java's cherry-pick does. Without
@@ -34,13 +32,18 @@ type Publication struct {
 // commits are replayed on main, and the branch moves there too. Either way a
 // second Publish changes nothing.
 //
-// It fails with [catalog.ErrConflict] if the branch moves during the call, since
+// A replay makes each commit's net change to rows, in whichever files they are now.
+// It fails with a [*RowConflictError] if main has added or removed rows that the
+// commit's filter or keys could match.
+//
+// It also fails with [catalog.ErrConflict] if the branch moves during the call, since
 // what it would publish is then not what the caller examined, or if one writer has
 // committed batches on both sides.
 func (t *Table) Publish(ctx context.Context, branch string, opts ...WriteOption) (Publication, error) {
 	var result Publication
+	var j judge
 	_, err := t.commitStep(ctx, append(slices.Clip(opts), onMain), func(a *attempt, tx *Tx) (err error) {
-		if result, err = publish(a, tx, branch); err != nil {
+		if result, err = publish(a, tx, branch, &j); err != nil {
 			return fmt.Errorf("publish %q: %w", branch, err)
 		}
 		return nil
@@ -51,7 +54,7 @@ func (t *Table) Publish(ctx context.Context, branch string, opts ...WriteOption)
 	return result, nil
 }
 
-func publish(a *attempt, tx *Tx, branch string) (Publication, error) {
+func publish(a *attempt, tx *Tx, branch string, j *judge) (Publication, error) {
 	meta := a.draft
 	if err := checkRef(meta, metadata.Branch, branch); err != nil {
 		return Publication{}, err
@@ -60,7 +63,7 @@ func publish(a *attempt, tx *Tx, branch string) (Publication, error) {
 		return Publication{}, errors.New("name the branch that main should take changes from")
 	}
 	head := meta.Refs[branch].SnapshotID
-	f, err := forkFromMain(meta, head)
+	f, copied, err := forkFromMain(meta, head)
 	if err != nil {
 		return Publication{}, err
 	}
@@ -79,94 +82,45 @@ func publish(a *attempt, tx *Tx, branch string) (Publication, error) {
 		p.SnapshotID = head
 		return p, a.moveBranch(metadata.Main, head)
 	}
-	if err := replay(a, tx, f); err != nil {
+	if err := replay(a, tx, f, copied, j); err != nil {
 		return p, err
 	}
 	if tx.settings.dryRun {
 		p.SnapshotID = 0
 		return p, nil
 	}
-	p.SnapshotID = tx.result.SnapshotID
+	p.SnapshotID = cmp.Or(tx.result.SnapshotID, p.SnapshotID) // compactions alone make no snapshot
 	return p, a.moveBranch(branch, p.SnapshotID)
 }
 
-// forkFromMain returns as ours the commits up to head that main lacks.
-func forkFromMain(meta *metadata.Table, head int64) (f fork, err error) {
+// forkFromMain returns as ours the commits up to head that main lacks, and the
+// origins of those that it has copies of.
+func forkFromMain(meta *metadata.Table, head int64) (f fork, copied map[string]bool, err error) {
 	main, exists := meta.Refs[metadata.Main]
 	if !exists {
 		f.ours, err = ancestorsOf(meta, head)
-		return f, err
+		return f, nil, err
 	}
 	if f, err = forkOf(meta, head, main.SnapshotID); err != nil {
-		return f, err
+		return f, nil, err
 	}
 	if !f.met {
-		return f, errors.New("the snapshots where it left main have expired, so there is no telling which of its commits main has")
+		return f, nil, errors.New("the snapshots where it left main have expired, so there is no telling which of its commits main has")
 	}
 	picked := map[string]bool{}
 	for _, snap := range f.theirs {
 		picked[originOf(snap)] = true
 	}
-	f.ours = slices.DeleteFunc(f.ours, func(snap *metadata.Snapshot) bool { return picked[originOf(snap)] })
-	return f, nil
+	copied = map[string]bool{}
+	f.ours = slices.DeleteFunc(f.ours, func(snap *metadata.Snapshot) bool {
+		copied[originOf(snap)] = picked[originOf(snap)]
+		return picked[originOf(snap)]
+	})
+	return f, copied, nil
 }
 
 // originOf returns the ID of the commit that first made a snapshot's change. A
 // replay of a replay names the first, so that all its copies know each other.
 func originOf(snap *metadata.Snapshot) string {
 	return cmp.Or(snap.Summary[sourceSnapshotKey], strconv.FormatInt(snap.ID, 10))
-}
-
-func replay(a *attempt, tx *Tx, f fork) error {
-	movedOnMain := map[string]summaryRecord{}
-	for _, snap := range f.theirs {
-		records, err := recordsIn(snap)
-		if err != nil {
-			return err
-		}
-		maps.Copy(movedOnMain, records)
-	}
-	for _, snap := range slices.Backward(f.ours) {
-		records, err := recordsIn(snap)
-		if err != nil {
-			return err
-		}
-		for writer := range records {
-			if _, moved := movedOnMain[writer]; moved {
-				return fmt.Errorf("%w: writer %q has committed batches both on the branch and on main", catalog.ErrConflict, writer)
-			}
-		}
-		if err := replayOne(a, tx, snap, records); err != nil {
-			return fmt.Errorf("snapshot %d: %w", snap.ID, err)
-		}
-	}
-	return nil
-}
-
-func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, records map[string]summaryRecord) error {
-	if snap.Operation() != "append" {
-		return fmt.Errorf("main has moved, and only appends can be replayed on it, not %q: %w", snap.Operation(), errors.ErrUnsupported)
-	}
-	written, err := a.draft.SchemaOf(snap)
-	if err == nil {
-		err = a.checkSchema(written)
-	}
-	if err != nil {
-		return err
-	}
-	change, err := snapshot.ChangeOf(a.ctx, a.base.Files, a.draft, snap)
-	if err != nil {
-		return err
-	}
-	if err := a.checkNotAdoptedOnMain(change.Added); err != nil {
-		return err
-	}
-	next, err := a.snapshotFor(tx)
-	if err != nil {
-		return err
-	}
-	next.change, next.records, next.labels = change, records, eventOf(snap).Labels
-	maps.Copy(next.labels, tx.settings.labels)
-	next.change.Summary = map[string]string{sourceSnapshotKey: originOf(snap)}
-	return a.closeSnapshot()
 }

@@ -96,7 +96,7 @@ func forkOf(meta *metadata.Table, ours, theirs int64) (f fork, err error) {
 // is not enough: PyIceberg clears a parent that it expires.
 func startsEmpty(snap *metadata.Snapshot) bool {
 	e := eventOf(snap)
-	return snap.ParentID == nil && e.DeletedRows == 0 && e.TotalRows == e.AddedRows
+	return snap.ParentID == nil && e.DeletedRows+e.UpdatedRows == 0 && e.TotalRows == e.AddedRows
 }
 
 func ancestorsOf(meta *metadata.Table, id int64) (line []*metadata.Snapshot, err error) {

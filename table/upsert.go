@@ -91,8 +91,11 @@ func (tx *Tx) upsert(ctx context.Context, rows Source, how Merge, once bool) err
 	}
 	return tx.try(ctx, &editOp{name: "upsert", properties: metadata.MergeProperties, bind: func(v view) (editor, error) {
 		join, err := merge.NewJoin(input, v.meta)
+		if err != nil {
+			return editor{}, err
+		}
 		u := upserter{join, input.Where()}
-		return editor{where: u.where, work: u.work, matters: u.matters}, err
+		return editor{where: u.where, work: u.work, matters: u.matters, key: input.KeyIDs()}, nil
 	}})
 }
 

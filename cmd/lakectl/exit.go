@@ -87,6 +87,9 @@ func hintFor(err error) string {
 	if zoned, ok := errors.AsType[*table.ZoneError](err); ok {
 		return "In place of --partitions, give --where " + shellQuote(zoned.Where)
 	}
+	if _, ok := errors.AsType[*table.RowConflictError](err); ok {
+		return "'lakectl changes TABLE --snapshot ID' shows a commit's rows. Revert those in the way first, newest first, or make the change anew."
+	}
 	_, hasToken := errors.AsType[*catalog.UnknownError](err)
 	switch {
 	case hasToken:

@@ -112,8 +112,11 @@ type historyRecord struct {
 	FromID       *string           `iceberg:"from_id"`
 	Time         time.Time         `iceberg:"time"`
 	Operation    string            `iceberg:"operation"`
+	Edit         *string           `iceberg:"edit"`
+	RevertedID   *string           `iceberg:"reverted_id"`
 	What         string            `iceberg:"what"`
 	AddedRows    int64             `iceberg:"added_rows"`
+	UpdatedRows  int64             `iceberg:"updated_rows"`
 	DeletedRows  int64             `iceberg:"deleted_rows"`
 	TotalRows    *int64            `iceberg:"total_rows"`
 	AddedFiles   int64             `iceberg:"added_files"`
@@ -131,11 +134,14 @@ func historyRecords(events []table.Event) []historyRecord {
 	for i, e := range events {
 		records[i] = historyRecord{
 			SnapshotID: idText(e.SnapshotID), ParentID: idOrNull(e.ParentID), FromID: idOrNull(e.FromID),
-			Time: e.Time, Operation: e.Operation, What: e.What(),
-			AddedRows: e.AddedRows, DeletedRows: e.DeletedRows, TotalRows: known(e.TotalRows),
+			Time: e.Time, Operation: e.Operation, RevertedID: idOrNull(e.RevertedID), What: e.What(),
+			AddedRows: e.AddedRows, UpdatedRows: e.UpdatedRows, DeletedRows: e.DeletedRows, TotalRows: known(e.TotalRows),
 			AddedFiles: e.AddedFiles, DeletedFiles: e.DeletedFiles,
 			Batches: map[string]int64{}, Engine: e.Engine, AppID: e.AppID,
 			OnMain: e.OnMain, Refs: append([]string{}, e.Refs...), Labels: e.Labels,
+		}
+		if e.Edit != "" {
+			records[i].Edit = &e.Edit
 		}
 		for _, b := range e.Batches {
 			records[i].Batches[b.Writer] = b.Batch

@@ -16,8 +16,10 @@ func (a *app) publishCommand() *cobra.Command {
 		Long: `Give main the changes of a branch, in one commit.
 
 If main has not moved since the branch left it, main moves to the branch.
-Otherwise the branch's appends are replayed on main, with any --label, and the
-branch moves there too. A second publish changes nothing.`,
+Otherwise the branch's changes are replayed on main, with any --label, and the
+branch moves there too. If commits on main changed rows that the branch's filters
+or keys could match, it names them and exits with status 4.
+A second publish changes nothing.`,
 		Example: `  lakectl branch create sales.orders audit
   lakectl append sales.orders monday.csv --branch audit
   lakectl publish sales.orders audit`,
@@ -30,13 +32,15 @@ branch moves there too. A second publish changes nothing.`,
 }
 
 type published struct {
-	Table      string   `iceberg:"table"`
-	Branch     string   `iceberg:"branch"`
-	SnapshotID *string  `iceberg:"snapshot_id"`
-	Commits    []string `iceberg:"commits"`
-	AddedRows  int64    `iceberg:"added_rows"`
-	Replayed   bool     `iceberg:"replayed"`
-	Changed    bool     `iceberg:"changed"`
+	Table       string   `iceberg:"table"`
+	Branch      string   `iceberg:"branch"`
+	SnapshotID  *string  `iceberg:"snapshot_id"`
+	Commits     []string `iceberg:"commits"`
+	AddedRows   int64    `iceberg:"added_rows"`
+	UpdatedRows int64    `iceberg:"updated_rows"`
+	DeletedRows int64    `iceberg:"deleted_rows"`
+	Replayed    bool     `iceberg:"replayed"`
+	Changed     bool     `iceberg:"changed"`
 }
 
 func (a *app) publish(ctx context.Context, name, branch string, f *writeFlags) error {
@@ -48,9 +52,16 @@ func (a *app) publish(ctx context.Context, name, branch string, f *writeFlags) e
 	if err != nil {
 		return err
 	}
-	result := published{name, branch, idOrNull(p.SnapshotID), commitIDs(p.Commits), 0, p.Replayed, len(p.Commits) > 0 && !f.dryRun}
+	result := published{
+		Table: name, Branch: branch, SnapshotID: idOrNull(p.SnapshotID), Commits: commitIDs(p.Commits),
+		Replayed: p.Replayed, Changed: len(p.Commits) > 0 && !f.dryRun,
+	}
 	for _, e := range p.Commits {
-		result.AddedRows += e.AddedRows
+		if e.Operation != "replace" { // which counts the rows that it only moved
+			result.AddedRows += e.AddedRows
+			result.UpdatedRows += e.UpdatedRows
+			result.DeletedRows += e.DeletedRows
+		}
 	}
 	if len(p.Commits) == 0 {
 		report(ctx, a, result, "Nothing was changed: %s has every commit of branch %s already.", name, branch)

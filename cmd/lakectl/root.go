@@ -60,7 +60,8 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
-	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand())
+	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
+		a.revertCommand())
 	return root
 }
 
