@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"os"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
@@ -21,7 +24,7 @@ func headed(header string, rows ...string) table.Source {
 		s, err := schema.Select(s, strings.Split(header, "|")...)
 		if err != nil {
 			return func(yield func(arrow.RecordBatch, error) bool) {
-				yield(array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, 0), err)
+				yield(nil, err)
 			}
 		}
 		return textRows(rows...)(ctx, s, zone)
@@ -33,10 +36,7 @@ var byID = table.Merge{Key: []string{"id"}}
 // merges upserts rows, checks the counts, and checks that a repeat does nothing.
 func (tb tbl) merges(rows table.Source, how table.Merge, added, updated, deleted int64) {
 	tb.t.Helper()
-	want := table.RowCounts{AddedRows: added, UpdatedRows: updated, DeletedRows: deleted}
-	if got := must(tb.Upsert(tb.t.Context(), rows, how))(tb.t); got.RowCounts != want {
-		tb.t.Errorf("the upsert did %+v, want %+v", got.RowCounts, want)
-	}
+	expectCounts(tb.t, must(tb.Upsert(tb.t.Context(), rows, how))(tb.t), added, updated, deleted)
 	before := tb.entry().Location
 	if again := must(tb.Upsert(tb.t.Context(), rows, how))(tb.t); again != (table.Commit{}) || tb.entry().Location != before {
 		tb.t.Errorf("the repeat did %+v", again)
@@ -73,4 +73,184 @@ func TestUpsertNeedsToKnowWhichDuplicateIsLatest(t *testing.T) {
 	tb.merges(headed("id|v|at", "5|old|1", "6|tie|1"), latest, 0, 1, 0)
 	tb.expect(everything, "5|a|2", "6|tie|1")
 	tb.refusesUpsert(headed("id|v|at", "5|c|NULL"), latest, nil, `"at"`, "latest")
+}
+
+func TestUpsertReachesEveryPartitionAndLayout(t *testing.T) {
+	inEachMode(t, func(t *testing.T, layout table.Option) {
+		tb := newLake(t, inMemory()).create("n.t", "id long not null, day date, v string", layout, table.Key("id"), table.PartitionBy("month(day)"))
+		tb.add("1|2026-03-01|a", "2|2026-03-02|b", "3|2026-03-03|c")
+		tb.alter(table.SetPartitioning("day(day)"))
+		tb.delete("id = 1")
+		tb.merges(headed("id|day|v", "1|2026-03-05|back", "2|2026-04-09|moved"), table.Merge{}, 1, 1, 0)
+		tb.expect(everything, "1|2026-03-05|back", "2|2026-04-09|moved", "3|2026-03-03|c")
+		tb.expect(table.Where("day < '2026-04-01'"), "1|2026-03-05|back", "3|2026-03-03|c")
+	})
+}
+
+func TestUpsertChangesEachRowOfAKeyThatTheTableHasTwice(t *testing.T) {
+	inEachMode(t, func(t *testing.T, layout table.Option) {
+		tb := newLake(t, inMemory()).create("n.t", "id long, v string, note string", layout)
+		tb.add("1|a|first", "1|new|second", "2|x|x")
+		tb.add("1|b|third", "2|y|y")
+		tb.merges(headed("id|v", "1|new"), byID, 0, 2, 0)
+		expectCounts(t, must(tb.Upsert(t.Context(), headed("id|_change", "2|delete"), byID, table.Batch("w", 1, "")))(t), 0, 0, 2)
+		tb.expect(everything, "1|new|first", "1|new|second", "1|new|third")
+	})
+}
+
+func TestUpsertKeepsAbsentColumnsEvenIfRequired(t *testing.T) {
+	tb := newLake(t).create("n.t", "id long not null, name string not null, city string, n int")
+	tb.add("1|Ada|Oslo|1")
+	type count struct {
+		ID int64 `iceberg:"id"`
+		N  int32 `iceberg:"n"`
+	}
+	tb.merges(table.Rows([]count{{1, 2}}), byID, 0, 1, 0)
+	tb.refusesUpsert(table.Rows([]count{{1, 3}, {2, 1}}), byID, nil, `"name"`, "row 2", "required", "id = 2")
+	tb.merges(headed("id|name", "1|Ida", "2|Bo"), byID, 1, 1, 0)
+	tb.expect(everything, "1|Ida|Oslo|2", "2|Bo|NULL|NULL")
+}
+
+func TestUpsertKeepsAbsentFieldsOfStructs(t *testing.T) {
+	type place struct {
+		City string  `iceberg:"city"`
+		Zip  *string `iceberg:"zip"`
+	}
+	type person struct {
+		ID   int64            `iceberg:"id"`
+		Home *place           `iceberg:"home"`
+		Tags map[string]int64 `iceberg:"tags"`
+	}
+	type city struct {
+		City string `iceberg:"city"`
+	}
+	type move struct {
+		ID   int64 `iceberg:"id"`
+		Home *city `iceberg:"home"`
+	}
+	tb := tbl{must(table.Create(t.Context(), newLake(t), "n.t", schema.MustOf[person]()))(t), t}
+	tags := map[string]int64{"a": 1, "b": 2, "c": 3, "d": 4}
+	tb.merges(table.Rows([]person{{1, &place{"Oslo", new("0150")}, tags}, {2, &place{"Rome", new("001")}, tags}, {3, nil, tags}}), byID, 3, 0, 0)
+	tb.merges(table.Rows([]move{{1, &city{"Bergen"}}, {2, nil}, {3, &city{"Bern"}}}), byID, 0, 3, 0)
+	want := []person{{1, &place{"Bergen", new("0150")}, tags}, {2, nil, tags}, {3, &place{City: "Bern"}, tags}}
+	if got := readAll[person](t, tb.Scan()); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestUpsertedRowsKeepTheirIDs(t *testing.T) {
+	for _, mode := range []metadata.RowMode{metadata.MergeOnRead, metadata.CopyOnWrite} {
+		tb := newLake(t).create("n.t", "id long, v string", table.FormatVersion(3), table.Properties(writeMode(mode)))
+		tb.add("1|a", "2|b", "3|c")
+		tb.merges(headed("id|v", "2|B", "3|c", "4|d"), byID, 1, 1, 0)
+		got := tb.rows(table.Select("id", "_last_updated_sequence_number", "_row_id"))
+		if slices.Sort(got); len(got) != 4 || !slices.Equal(got[:3], []string{"1|1|0", "2|2|1", "3|1|2"}) || got[3] < "4|2|3" {
+			t.Errorf("%s: got %q", mode, got)
+		}
+	}
+}
+
+func TestUpsertDeletesOnlyWhereAReplayIsHarmless(t *testing.T) {
+	tb := newLake(t).create("n.t", "id long, v string, at int, gone boolean")
+	old := headed("id|v|at|op", "1|a|1|U", "2|b|5|U", "3|c|1|U")
+	deletes := headed("id|at|op", "1|1|D", "2|4|D", "3|2|D", "4|2|D")
+	hard := table.Merge{Key: byID.Key, LatestBy: "at", DeleteWhen: table.Where("op = 'D'")}
+	soft := hard
+	soft.SoftDelete = "gone"
+	tb.merges(headed("id|v|at|op", "1|a|1|U", "2|b|5|U"), soft, 2, 0, 0)
+	tb.refusesUpsert(deletes, hard, table.ErrDeletesNeedWriter)
+	tb.merges(deletes, soft, 2, 1, 0)
+	tb.merges(old, soft, 0, 0, 0)
+	tb.expect(everything, "1|a|1|true", "2|b|5|false", "3|NULL|2|true", "4|NULL|2|true")
+	tb.merges(headed("id|at|op", "1|2|U"), soft, 0, 1, 0)
+	expectCounts(t, must(tb.Upsert(t.Context(), deletes, hard, table.Batch("w", 1, "")))(t), 0, 0, 2)
+	tb.expect(everything, "1|a|2|false", "2|b|5|false")
+}
+
+func TestUpsertRefusesWhatItCannotFollow(t *testing.T) {
+	tb := newLake(t).create("n.t", "id long, v string, x double")
+	rows := headed("id|v", "1|a")
+	tb.refusesUpsert(rows, table.Merge{}, table.ErrNoKey)
+	tb.refusesUpsert(nil, byID, nil, "nil")
+	tb.refusesUpsert(headed("v", "a"), byID, nil, `lacks the key column "id"`)
+	tb.refusesUpsert(headed("id|_change", "1|update"), byID, nil, `"update" is neither`)
+	for want, how := range map[string]table.Merge{
+		`no such column "di"`:           {Key: []string{"di"}},
+		"floating-point":                {Key: []string{"x"}},
+		"in the key already":            {Key: byID.Key, LatestBy: "id"},
+		"boolean":                       {Key: byID.Key, SoftDelete: "v"},
+		"which the input does not have": {Key: byID.Key, DeleteWhen: table.Where("opp = 'D'")},
+	} {
+		tb.refusesUpsert(rows, how, nil, want)
+	}
+	tb.merges(headed("id|v"), byID, 0, 0, 0)
+}
+
+// racing upserts rows, and lets a rival commit after the work and before the commit.
+func (tb tbl) racing(rows table.Source, how table.Merge, rival func()) (commit table.Commit, err error) {
+	err = tb.Transact(tb.t.Context(), func(tx *table.Tx) error {
+		tx.OnCommit(func(c table.Commit) { commit = c })
+		defer rival()
+		return tx.Upsert(tb.t.Context(), rows, how)
+	})
+	return commit, err
+}
+
+func TestRacingUpsertsLeaveOneRowForAKey(t *testing.T) {
+	inEachMode(t, func(t *testing.T, layout table.Option) {
+		l := newLake(t, inMemory())
+		tb := l.create("n.t", "id long, p string, v int", layout, table.PartitionBy("p"))
+		rival := l.open("n.t")
+		commit := must(tb.racing(headed("id|p", "1|a"), byID, func() { rival.merges(headed("id|p|v", "1|b|7"), byID, 1, 0, 0) }))(t)
+		expectCounts(t, commit, 0, 1, 0)
+		tb.expect(everything, "1|a|7")
+
+		// A row that needed no change is relied on all the same.
+		commit = must(tb.racing(headed("id|p", "1|a"), byID, func() { rival.delete("id = 1") }))(t)
+		expectCounts(t, commit, 1, 0, 0)
+		tb.expect(everything, "1|a|NULL")
+	})
+}
+
+func TestUpsertIsNotRedoneForOtherKeys(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("n.t", "id long, v int")
+	tb.add("5|0")
+	var written []string
+	must(tb.racing(headed("id|v", "5|1", "7|1"), byID, func() {
+		l.open("n.t").add("4|0", "6|0", "8|0")
+		written = l.files(".parquet")
+	}))(t)
+	if now := l.files(".parquet"); !slices.Equal(now, written) {
+		t.Errorf("the upsert had written %q, but committed %q", written, now)
+	}
+	tb.expect(everything, "4|0", "5|1", "6|0", "7|1", "8|0")
+}
+
+func TestUpsertFollowsColumnsThatChangeMeanwhile(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("n.t", "id long, a int, b int")
+	tb.add("1|0|0")
+	rival := l.open("n.t")
+	must(tb.racing(headed("id|a", "1|5", "2|6"), byID, func() {
+		rival.alter(table.AddColumn("c", schema.String), table.WidenColumn("a", schema.Long), table.RenameColumn("a", "z"), table.DropColumn("b"))
+		rival.update(table.Set{"c": "kept"}, "id = 1")
+	}))(t)
+	tb.expect(everything, "1|5|kept", "2|6|NULL")
+	_, err := tb.racing(headed("id|z", "1|9"), byID, func() { rival.alter(table.DropColumn("z")) })
+	if wantError(t, err, `"z"`); !errors.Is(err, metadata.ErrConflict) {
+		t.Errorf("got %v, want a conflict", err)
+	}
+}
+
+func TestUpsertOpensOnlyFilesThatMayHoldItsKeys(t *testing.T) {
+	l := newLake(t)
+	tb := l.create("n.t", "id long, p string, v int", table.PartitionBy("p"))
+	tb.add("1|b|0", "9|b|0", "5|c|0")
+	for _, path := range l.files(".parquet") {
+		must(0, os.Remove(path))(t)
+	}
+	tb.add("1|a|0")
+	tb.merges(headed("id|p|v", "1|a|1"), table.Merge{Key: []string{"id", "p"}}, 0, 1, 0)
+	tb.merges(headed("id|p|v", "0|b|1", "10|c|1"), byID, 2, 0, 0)
 }
