@@ -123,6 +123,8 @@ func TestWeReadIcebergGosDeletes(t *testing.T) {
 			iceberg.FileFormat(want.File.Format), map[int]any{1000: int64(1)}, nil, nil, 3, 500)).ReferencedDataFile(want.File.ReferencedDataFile)
 		if version == 3 {
 			file.ContentOffset(4).ContentSizeInBytes(46)
+		} else {
+			want.File.ReferencedDataFile = "" // their manifests of version 2 have no such field
 		}
 		var data, list bytes.Buffer
 		deletes := iceberg.WithManifestWriterContent(iceberg.ManifestContentDeletes)

@@ -131,7 +131,9 @@ func TestOtherEnginesFilesAreReadAndWrittenBackWhole(t *testing.T) {
 		delete(meta.Properties, "write.metadata.compression-codec")
 		after := tree(must(meta.Encode(nil)))
 		for key, value := range before {
-			if value != nil && key != "properties" {
+			// Some writers leave these in after an upgrade, though only version 1 has them.
+			outdated := meta.FormatVersion > 1 && (key == "schema" || key == "partition-spec")
+			if value != nil && key != "properties" && !outdated {
 				equal(t, after[key], value)
 			}
 		}

@@ -140,7 +140,8 @@ func TestANewTableHasWhatOtherEnginesRequire(t *testing.T) {
 	for key, want := range map[string]string{
 		"format-version": "2", "last-sequence-number": "0", "last-column-id": "3", "last-partition-id": "1000",
 		"default-sort-order-id": "1", "current-snapshot-id": "-1", "refs": "map[]", "snapshots": "[]",
-		"properties": "map[write.metadata.delete-after-commit.enabled:true write.parquet.compression-codec:zstd]",
+		"properties": "map[write.delete.mode:merge-on-read write.merge.mode:merge-on-read write.metadata.delete-after-commit.enabled:true " +
+			"write.parquet.compression-codec:zstd write.update.mode:merge-on-read]",
 	} {
 		equal(t, fmt.Sprint(got[key]), want)
 	}

@@ -3,6 +3,7 @@ package schema_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -281,7 +282,10 @@ func TestConformAndFromArrowLeaveCanonicalBatchesAsTheyAre(t *testing.T) {
 		s := randrows.Schema().Draw(t, "schema")
 		b := randrows.Batch(s, 20).Draw(t, "rows")
 		derived, err := schema.FromArrow(b.Schema())
-		if err != nil || !derived.Equals(s) {
+		// A new table is of format version 2, which has no nanoseconds.
+		if err != nil || derived.String() != strings.ReplaceAll(s.String(), "_ns", "") || !slices.EqualFunc(schema.Nodes(derived), schema.Nodes(s), func(a, b *schema.Node) bool {
+			return a.ID == b.ID && a.Required == b.Required
+		}) {
 			t.Fatalf("FromArrow gave %v, %v", derived, err)
 		}
 		out, err := schema.Conform(b, s, nil)

@@ -190,6 +190,10 @@ func primitiveDefaults(t Type, values []any) (arrow.Array, error) {
 			continue
 		case []any, map[string]any:
 			return nil, fmt.Errorf("%.60q does not fit %s", text, FormatType(t))
+		case float64:
+			if !KindOf(t).IsFloat() && math.Abs(v) >= 1<<53 {
+				return nil, fmt.Errorf("%s is a float64, too large to be exact", text)
+			}
 		case []byte:
 			text = hex.EncodeToString(v)
 		}

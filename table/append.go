@@ -120,7 +120,7 @@ func (a *attempt) checkSchema(written *schema.Schema) error {
 func checkRequired(fields []schema.Field, written *schema.Schema) error {
 	for _, f := range fields {
 		old, existed := written.FindFieldByID(f.ID)
-		if f.Required && (!existed || !old.Required) {
+		if f.Required && !old.Required && (existed || f.InitialDefault == nil) {
 			return fmt.Errorf("%w: column %q became required after the rows were written; write them again", metadata.ErrConflict, f.Name)
 		}
 		if existed {

@@ -54,17 +54,12 @@ func (tb tbl) evolve(changes ...table.Alteration) table.Altered {
 	return must(tb.Alter(tb.t.Context(), changes...))(tb.t)
 }
 
-// patched returns a table after replacing text in its metadata, in which keys are
-// sorted, to stand for what only another engine writes.
+// patched returns a table after replacing text in its metadata, to stand for what
+// only another engine writes.
 func (l lake) patched(name string, oldNew ...string) tbl {
 	l.t.Helper()
 	path := strings.TrimPrefix(l.open(name).entry().Location, "file://")
-	var tree map[string]any
-	must(0, json.Unmarshal(must(os.ReadFile(path))(l.t), &tree))(l.t)
-	text := string(must(json.Marshal(tree))(l.t))
-	for _, s := range l.open(name).entry().Metadata.Refs { // an ID does not survive a float64
-		text = strings.ReplaceAll(text, string(must(json.Marshal(float64(s.SnapshotID)))(l.t)), string(must(json.Marshal(s.SnapshotID))(l.t)))
-	}
+	text := string(must(os.ReadFile(path))(l.t))
 	for pair := range slices.Chunk(oldNew, 2) {
 		if !strings.Contains(text, pair[0]) {
 			l.t.Fatalf("no %s in %s", pair[0], text)
@@ -178,5 +173,35 @@ func TestDefaultsThatCannotBeAreRefused(t *testing.T) {
 		if _, err := old.Alter(t.Context(), change); !errors.Is(err, metadata.ErrNeedsVersion3) {
 			t.Errorf("got %v in version 2", err)
 		}
+	}
+}
+
+func TestRowsInFlightTakeARivalsDefault(t *testing.T) {
+	l := newLake(t, inMemory())
+	rival := l.create("a.t", "id int", version3)
+	unlucky, _ := l.hook(func(commit int) {
+		if commit == 1 {
+			rival.evolve(table.AddColumn("n", schema.Int, table.Default(7), table.NotNull()))
+		}
+	})
+	tb := unlucky.open("a.t")
+	tb.addID(1)
+	tb.expect(everything, "1|7")
+}
+
+func TestAnUpsertGivesDefaultsOnlyToNewRows(t *testing.T) {
+	tb := newLake(t, inMemory()).create("a.t", "id int, v string, u unknown", version3)
+	tb.add("1|a|NULL", "2|b|NULL")
+	tb.evolve(table.AddColumn("n", schema.Int, table.Default(7), table.NotNull()), table.SetDefault("n", 8))
+	tb.merges(headed("id|v", "1|a", "2|c", "3|d"), byID, 1, 1, 0)
+	tb.merges(headed("id|n|u", "1|7|NULL", "3|9|NULL"), byID, 0, 1, 0)
+	tb.expect(everything, "1|a|NULL|7", "2|c|NULL|7", "3|d|NULL|9")
+	tb.expect(table.Select("id", "_row_id", "_last_updated_sequence_number"), "1|0|1", "2|1|2", "3|3|3")
+
+	tb.evolve(table.SetProperties(map[string]string{"write.delete.mode": "copy-on-write"}))
+	tb.add("4|e|NULL|1", "5|f|NULL|1")
+	deletion := must(tb.Delete(t.Context(), table.Where("id = 4")))(t)
+	if n := must(tb.Changes(table.BeforeSnapshot(deletion.SnapshotID), table.Point{}).Count(t.Context()))(t); n != 1 {
+		t.Errorf("got %d changes, want 1", n)
 	}
 }

@@ -82,13 +82,14 @@ func TestAColumnAddedWithADefaultHasItInOlderFiles(t *testing.T) {
 		schema.Field{ID: 12, Name: "big", Type: schema.Long, InitialDefault: json.Number("9007199254740993")},
 	)
 	rows := []string{"null {true} 342342 2003-10-20 9007199254740993", "1 null 342342 2003-10-20 9007199254740993"}
-	for where, want := range map[string][]string{"": rows, "n = 342342 and a = 1": rows[1:], "day is null or a = 5": nil} {
+	for where, want := range map[string][]string{
+		"": rows, "n = 342342 and a = 1": rows[1:], "day is null or a = 5": nil,
+		"s.y = true": rows[:1], "s.y is null": rows[1:],
+	} {
 		query{schema: s, where: where}.expect(t, data, want)
 	}
-	_, _, err := query{schema: s, where: "s.y = true"}.try(t, data)
-	expectError(t, err, `"s.y"`, "initial-default")
 
 	rounded := iceberg.NewSchema(1, schema.Field{ID: 12, Name: "big", Type: schema.Long, InitialDefault: float64(1 << 53)})
-	_, _, err = query{schema: rounded}.try(t, data)
+	_, _, err := query{schema: rounded}.try(t, data)
 	expectError(t, err, `"big"`, "initial-default")
 }
