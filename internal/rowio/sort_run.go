@@ -18,6 +18,7 @@ import (
 type run struct {
 	rows    arrow.RecordBatch
 	spilled extents
+	schema  *arrow.Schema // of the spilled rows
 }
 
 // save writes batches to the spill file as the rows of r, in blocks.
@@ -28,6 +29,7 @@ func (s *Sorter) save(r *run, batches iter.Seq2[arrow.RecordBatch, error]) error
 		if err != nil {
 			return err
 		}
+		r.schema = b.Schema()
 		for from, to := range cut(b, s.limits.block, 0) {
 			if err := stream.Write(b.NewSlice(int64(from), int64(to))); err != nil {
 				return fmt.Errorf("set sorted rows aside: %w", err)
@@ -56,8 +58,7 @@ func (s *Sorter) open(r *run) func() (arrow.RecordBatch, error) {
 			stream, err = ipc.NewReader(s.spill.reader(r.spilled))
 		}
 		if err == nil && stream.Next() {
-			b = stream.RecordBatch()
-			b.Retain()
+			b = inSchema(stream.RecordBatch(), r.schema)
 		} else if err == nil {
 			err = stream.Err()
 		}
@@ -66,6 +67,24 @@ func (s *Sorter) open(r *run) func() (arrow.RecordBatch, error) {
 		}
 		return b, nil
 	}
+}
+
+// inSchema returns b with the types that it was saved with. Arrow's reader makes an
+// extension array of a UUID column, at any depth.
+func inSchema(b arrow.RecordBatch, saved *arrow.Schema) arrow.RecordBatch {
+	columns := make([]arrow.Array, b.NumCols())
+	for i, arr := range b.Columns() {
+		columns[i] = array.MakeFromData(withType(arr.Data(), saved.Field(i).Type))
+	}
+	return array.NewRecordBatch(saved, columns, b.NumRows())
+}
+
+func withType(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = withType(child, t.(arrow.NestedType).Fields()[i].Type)
+	}
+	return array.NewData(t, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 // A rowRange is neighbouring rows of a batch.

@@ -247,3 +247,21 @@ func TestTheSorterFailsRatherThanLoseRows(t *testing.T) {
 		t.Errorf("got %v without a temporary folder", err)
 	}
 }
+
+func TestSpilledRowsKeepTheirTypes(t *testing.T) {
+	s, err := schema.Parse("id uuid, ids map<uuid, list<uuid>>, s struct<id: uuid>, at timestamp_ns")
+	succeed(t, err)
+	order, err := partition.ParseOrder("id", s)
+	succeed(t, err)
+	meta, err := metadata.New(metadata.Definition{FormatVersion: 3, Schema: s, SortOrder: order, Location: "mem://t"})
+	succeed(t, err)
+	var input []arrow.RecordBatch
+	for seed := range 40 {
+		input = append(input, randrows.Batch(s, 40).Example(seed))
+	}
+	var store storagetest.Memory
+	files, err := writeRows(t.Context(), &store, meta, 1, slices.Values(input))
+	succeed(t, err)
+	want, _ := sortedAsSpecified(s, order, input)
+	checkFiles(t, &store, meta, files, want)
+}
