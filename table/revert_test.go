@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/deletetest"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
@@ -228,4 +229,26 @@ func TestRevertByValueSpillsPastTheBudget(t *testing.T) {
 	l.compactBranch(tb, metadata.Main)
 	expectCounts(t, l.open("a.t", table.MemoryBudget(1<<20)).revert(bad), 0, 0, 40_000)
 	tb.expect(everything, rows[:15_000]...)
+}
+
+func TestAnotherEnginesUpsertIsRevertedOrPublished(t *testing.T) {
+	l := newLake(t, inMemory())
+	w := l.foreign("id long, v int")
+	w.add("1|0", "2|0")
+	fork := w.add("3|0")
+	w.commit(append(w.data(`{"id": 1, "v": 5}`), w.keys(deletetest.Scope{}, []string{"id"}, `{"id": 1}`, `{"id": 2}`))...)
+	theirs := table.Commit{SnapshotID: must(w.Scan().Snapshot(t.Context()))(t).ID}
+	l.branch(w.tbl)
+	w.add("2|8")
+	l.compactBranch(w.tbl, metadata.Main)
+	expectCounts(t, w.revert(theirs), 2, 0, 1)
+	w.expect(everything, "1|0", "2|0", "2|8", "3|0")
+
+	must(w.Rollback(t.Context(), after(fork)))(t)
+	w.delete("id = 3")
+	added := w.add("9|9")
+	w.expectNoPublish(added) // which its filter, for all we know, would match
+	w.revert(added)
+	w.publish()
+	w.expect(everything, "1|5")
 }
