@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
-	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/merge"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
@@ -94,8 +92,16 @@ func (tx *Tx) upsert(ctx context.Context, rows Source, how Merge, once bool) err
 		if err != nil {
 			return editor{}, err
 		}
-		u := upserter{join, input.Where()}
-		return editor{where: u.where, work: u.work, matters: u.matters, key: input.KeyIDs()}, nil
+		if err != nil {
+			return editor{}, err
+		}
+		return editor{
+			key: input.KeyIDs(), where: join.Where,
+			work: func(e *edit, tasks []snapshot.Task) error { return e.upsert(join, tasks) },
+			matters: func(v view, tasks []snapshot.Task) (bool, error) {
+				return join.Meets(merge.Table{Tasks: tasks, Locate: v.locate})
+			},
+		}, nil
 	}})
 }
 
@@ -134,56 +140,9 @@ func (tx *Tx) readUpsert(ctx context.Context, rows Source, how Merge, once bool)
 	return input, errors.Join(ctx.Err(), input.Finish()) // a source that watches ctx may end without an error
 }
 
-// An upserter is the editor of an upsert.
-type upserter struct {
-	join  *merge.Join
-	where *filter.Bound
-}
-
-// candidates yields, from the key columns alone, the rows that may have one of the
-// input's keys. They come without their batches.
-func (u upserter) candidates(v view, tasks []snapshot.Task) iter.Seq2[rowio.Located, error] {
-	return func(yield func(rowio.Located, error) bool) {
-		for found, err := range v.locate(tasks, rowio.ReadOptions{Filter: u.where, PruneOnly: true, Projection: u.join.KeyColumns}) {
-			if err != nil {
-				yield(found, err)
-				return
-			}
-			var positions []int64
-			for _, row := range u.join.Candidates(found.Batch) {
-				positions = append(positions, found.Positions[row])
-			}
-			if len(positions) > 0 && !yield(rowio.Located{Task: found.Task, Positions: positions}, nil) {
-				return
-			}
-		}
-	}
-}
-
-func (u upserter) matters(v view, tasks []snapshot.Task) (bool, error) {
-	for _, err := range u.candidates(v, tasks) {
-		return true, err
-	}
-	return false, nil
-}
-
-func (u upserter) work(e *edit, tasks []snapshot.Task) error {
-	var holders []snapshot.Task
-	var only []*rowio.Positions
-	for found, err := range u.candidates(e.view, tasks) {
-		if err != nil {
-			return err
-		}
-		if task := tasks[found.Task]; len(holders) == 0 || holders[len(holders)-1].Path != task.Path {
-			holders, only = append(holders, task), append(only, new(rowio.Positions))
-		}
-		for _, position := range found.Positions {
-			only[len(only)-1].Add(uint64(position))
-		}
-	}
-	replaced, relied := newRemoval(holders), make([]bool, len(holders))
-	stored := e.locate(holders, rowio.ReadOptions{Projection: e.rewritten(), Only: only})
-	rows := u.join.Rows(e.ctx, stored, func(task int, position int64, outcome merge.Outcome) {
+func (e *edit) upsert(join *merge.Join, tasks []snapshot.Task) error {
+	replaced, relied := newRemoval(tasks), make([]bool, len(tasks))
+	rows := join.Rows(e.ctx, merge.Table{Tasks: tasks, Locate: e.locate}, func(task int, position int64, outcome merge.Outcome) {
 		if relied[task] = true; outcome != merge.Unchanged {
 			replaced.add(task, position)
 		}
@@ -200,7 +159,7 @@ func (u upserter) work(e *edit, tasks []snapshot.Task) error {
 	for _, f := range files {
 		e.counts.AddedRows += f.Records
 	}
-	for i, task := range holders {
+	for i, task := range tasks {
 		if relied[i] {
 			e.relies[task.Path] = true
 		}

@@ -3,6 +3,7 @@ package table_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"reflect"
@@ -253,4 +254,46 @@ func TestUpsertOpensOnlyFilesThatMayHoldItsKeys(t *testing.T) {
 	tb.add("1|a|0")
 	tb.merges(headed("id|p|v", "1|a|1"), table.Merge{Key: []string{"id", "p"}}, 0, 1, 0)
 	tb.merges(headed("id|p|v", "0|b|1", "10|c|1"), byID, 2, 0, 0)
+}
+
+func TestUpsertedRowsTakeDefaultsOnlyIfNew(t *testing.T) {
+	tb := newLake(t).create("n.t", "id long, n int not null default 7, at int default 1", table.FormatVersion(3))
+	tb.add("1|2|3")
+	tb.merges(headed("id", "1", "2"), byID, 1, 0, 0)
+	tb.refusesUpsert(headed("id|n", "2|0"), table.Merge{Key: byID.Key, LatestBy: "at"}, nil, `"at"`, "latest")
+	tb.expect(everything, "1|2|3", "2|7|1")
+}
+
+// Most of these rows differ in one column, so that the others are read only for the rest.
+func TestUpsertOfManyWholeRowsTellsEachKindApart(t *testing.T) {
+	inEachMode(t, func(t *testing.T, layout table.Option) {
+		tb := newLake(t, inMemory()).create("n.t", "note string not null, id long, n int, at int", layout)
+		var stored, input, want []string
+		for id := range 1000 {
+			row := func(note, n string, at int) string { return fmt.Sprint(note, "|", id, "|", n, "|", at) }
+			old := row("a", "NULL", 1)
+			given, result := row("a", "0", 1), row("a", "0", 1)
+			switch id % 100 {
+			case 97:
+				given, result = old, old
+			case 98:
+				given, result = row("b", "NULL", 1), row("b", "NULL", 1)
+			case 99:
+				given, result = row("b", "0", 0), old
+			}
+			stored, input, want = append(stored, old), append(input, given), append(want, result)
+		}
+		tb.add(stored[:500]...)
+		tb.add(stored[500:]...)
+		tb.merges(headed("note|id|n|at", input...), table.Merge{Key: byID.Key, LatestBy: "at"}, 0, 980, 0)
+		tb.expect(everything, want...)
+
+		// Rows that are not whole need what is stored.
+		for id, row := range want {
+			cells := strings.Split(row, "|")
+			input[id], want[id] = fmt.Sprint(id, "|5"), fmt.Sprint(cells[0], "|", id, "|5|1")
+		}
+		tb.merges(headed("id|n", input...), byID, 0, 1000, 0)
+		tb.expect(everything, want...)
+	})
 }

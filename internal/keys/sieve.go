@@ -68,7 +68,7 @@ func bitsOf(h uint64) uint64 {
 	return 1<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63) | 1<<(h>>24&63) | 1<<(h>>30&63)
 }
 
-// hash shows visit the hashes of each step of rows. That of a null means nothing.
+// hash shows visit the hashes of each step of rows.
 func (s *Sieve) hash(columns []arrow.Array, visit func(from int, hashes []uint64)) {
 	room := make([]uint64, stepRows)
 	for from, n := 0, columns[0].Len(); from < n; from += stepRows {
@@ -76,10 +76,10 @@ func (s *Sieve) hash(columns []arrow.Array, visit func(from int, hashes []uint64
 		clear(hashes)
 		for _, arr := range columns {
 			switch arr.DataType().ID() {
-			case arrow.INT64, arrow.TIME64, arrow.TIMESTAMP:
-				mixAll(hashes, column.Values[uint64](arr)[from:])
-			case arrow.INT32, arrow.DATE32:
-				mixAll(hashes, column.Values[uint32](arr)[from:])
+			case arrow.INT64, arrow.FLOAT64, arrow.TIME64, arrow.TIMESTAMP:
+				mixAll[uint64](hashes, arr, from)
+			case arrow.INT32, arrow.FLOAT32, arrow.DATE32:
+				mixAll[uint32](hashes, arr, from)
 			default:
 				cells := column.NewCells(arr)
 				for i := range hashes {
@@ -91,9 +91,13 @@ func (s *Sieve) hash(columns []arrow.Array, visit func(from int, hashes []uint64
 	}
 }
 
-func mixAll[T uint32 | uint64](hashes []uint64, values []T) {
-	for i, v := range values[:len(hashes)] {
-		hashes[i] = mix(hashes[i] ^ uint64(v))
+func mixAll[T uint32 | uint64](hashes []uint64, arr arrow.Array, from int) {
+	values := column.Values[T](arr)
+	for start, end := range column.ValidRuns(arr, from, from+len(hashes)) {
+		run := hashes[start-from : end-from]
+		for i, v := range values[start:end] {
+			run[i] = mix(run[i] ^ uint64(v))
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package merge works out what an upsert does to rows. It knows nothing of files
-// or commits.
+// Package merge works out what an upsert does to rows. It writes no files, and
+// knows nothing of commits.
 //
 // An [Input] holds the caller's rows sorted by key, on disk if they are many, so
 // that a commit which loses a race can use them again. It also gives a filter and a

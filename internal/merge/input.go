@@ -26,7 +26,9 @@ type Input struct {
 	rows   int64
 	// everGiven is the slots that some batch had.
 	everGiven slotSet
-	kept      map[string]int // the slot of each name that KeepColumn has held
+	// partial is set if some row may take a value from the stored one.
+	partial bool
+	kept    map[string]int // the slot of each name that KeepColumn has held
 
 	sieve   *keys.Sieve
 	extents []*filter.Extent // of each key column
@@ -122,6 +124,7 @@ func (in *Input) Add(raw arrow.RecordBatch) error {
 	numbers := make([]int64, n)
 	for row := range numbers {
 		numbers[row] = in.rows + int64(row)
+		in.partial = in.partial || in.flag >= 0 || kinds[row] != deleteRow && !in.setOf(given, row).hasFirst(in.tableSlots)
 	}
 	in.rows += int64(n)
 	columns := slices.Clone(b.Columns()[:in.tableColumns])
@@ -176,8 +179,7 @@ func (in *Input) Finish() error {
 	return nil
 }
 
-// Where returns a filter that passes every stored row with one of the input's keys.
-func (in *Input) Where() *filter.Bound {
+func (in *Input) where() *filter.Bound {
 	tests := make([]*filter.Bound, len(in.extents))
 	for i, e := range in.extents {
 		tests[i] = e.Bound()

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
@@ -19,21 +20,23 @@ import (
 
 // A Join applies an input to one version of its table, whose schema may have moved on.
 type Join struct {
+	// Where passes every stored row that has one of the input's keys.
+	Where *filter.Bound
+
 	in    *Input
 	meta  *metadata.Table
 	slots slots
 	from  []int // the input's slot for each, or -1
 	// blanks has, for each slot, the value of a new row that nothing gave one.
-	blanks []arrow.Array
-	// KeyColumns is the projection that [Join.Candidates] takes.
-	KeyColumns *schema.Schema
+	blanks     []arrow.Array
+	keyColumns *schema.Schema
 	keyPaths   [][]int
 }
 
 // NewJoin fails with [metadata.ErrConflict] if the input no longer fits the table.
 func NewJoin(in *Input, meta *metadata.Table) (_ *Join, err error) {
 	s := meta.Schema()
-	j := &Join{in: in, meta: meta, slots: slotsOf(s)}
+	j := &Join{Where: in.where(), in: in, meta: meta, slots: slotsOf(s)}
 	for i, then := range in.slots[:in.tableSlots] {
 		now := j.slots.index(then.ID)
 		fits := now >= 0 && (then.isStruct() || then.Type.Equals(j.slots[now].Type) || !slices.Contains(in.key, i) && schema.Widens(then.Type, j.slots[now].Type))
@@ -52,25 +55,18 @@ func NewJoin(in *Input, meta *metadata.Table) (_ *Join, err error) {
 	for _, id := range in.KeyIDs() {
 		names = append(names, fmt.Sprint("#", id))
 	}
-	if j.KeyColumns, err = schema.Select(s, names...); err != nil {
+	if j.keyColumns, err = schema.Select(s, names...); err != nil {
 		return nil, err
 	}
 	for _, id := range in.KeyIDs() {
-		c, _ := schema.FindID(j.KeyColumns, id)
+		c, _ := schema.FindID(j.keyColumns, id)
 		j.keyPaths = append(j.keyPaths, c.Path)
 	}
 	return j, nil
 }
 
-// Candidates returns the rows, of a batch in KeyColumns, that have one of the input's
-// keys, and very seldom others.
-func (j *Join) Candidates(b arrow.RecordBatch) []int32 {
-	columns := make([]arrow.Array, len(j.keyPaths))
-	for i, path := range j.keyPaths {
-		columns[i] = column.Leaf(b, path)
-	}
-	return j.in.sieve.Sift(columns)
-}
+// pathOf returns where one of the input's slots is in the table.
+func (j *Join) pathOf(slot int) []int { return j.slots[slices.Index(j.from, slot)].Path }
 
 // Outcome is what becomes of the stored rows, told one at a time.
 type Outcome uint8
@@ -87,12 +83,11 @@ type Report func(task int, position int64, outcome Outcome)
 
 var errStopped = errors.New("the consumer stopped")
 
-// Rows yields the rows to write, new and updated, given the candidates. Both are in
-// [rowio.RewriteSchema]. Where the table has a key twice, each row changes as if it
-// were the only one.
-func (j *Join) Rows(ctx context.Context, candidates iter.Seq2[rowio.Located, error], report Report) iter.Seq2[arrow.RecordBatch, error] {
+// Rows yields the rows to write, new and updated, in [rowio.RewriteSchema]. Where the
+// table has a key twice, each row changes as if it were the only one.
+func (j *Join) Rows(ctx context.Context, t Table, report Report) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		err := j.run(ctx, candidates, report, func(b arrow.RecordBatch) error {
+		err := j.run(ctx, t, report, func(b arrow.RecordBatch) error {
 			if b.NumRows() > 0 && !yield(b, nil) {
 				return errStopped
 			}
@@ -104,14 +99,18 @@ func (j *Join) Rows(ctx context.Context, candidates iter.Seq2[rowio.Located, err
 	}
 }
 
-func (j *Join) run(ctx context.Context, candidates iter.Seq2[rowio.Located, error], report Report, write func(arrow.RecordBatch) error) error {
+func (j *Join) run(ctx context.Context, t Table, report Report, write func(arrow.RecordBatch) error) error {
 	keyer, err := j.in.keyer(j.meta.Schema())
 	if err != nil {
 		return err
 	}
+	candidates := make(rowSet, len(t.Tasks))
+	if err := j.sift(t, func(task int, position int64) bool { candidates.add(task, position); return true }); err != nil {
+		return err
+	}
 	sorter := rowio.NewSorter(ctx, keyer.Keys, j.in.Budget/4)
 	defer sorter.Close()
-	for found, err := range candidates {
+	for found, err := range j.fetch(t, candidates) {
 		if err == nil {
 			err = sorter.Add(withPlaces(found))
 		}
@@ -176,7 +175,7 @@ func (r *joinRun) advance() error {
 		if inputSlot < 0 {
 			return nil
 		}
-		return column.NewCells(column.Leaf(b, r.slots[slices.Index(r.from, inputSlot)].Path))
+		return column.NewCells(column.Leaf(b, r.pathOf(inputSlot)))
 	}
 	own := b.Columns()[r.written.NumFields():]
 	r.stored = &stored{

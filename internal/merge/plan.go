@@ -28,7 +28,7 @@ type plan struct {
 	// source of each slot: a row of the window, fromStored or fromBlank.
 	picks   []int32
 	partial []int32 // those rows
-	whole   slotSet // what a change must give to be all of a row; nil if none can
+	grown   bool    // the table has slots that it lacked when the input was read
 }
 
 const (
@@ -37,14 +37,7 @@ const (
 )
 
 func (j *Join) newPlan(w *window, s *stored) *plan {
-	p := &plan{Join: j, window: w, stored: s}
-	if !slices.Contains(j.from, -1) {
-		p.whole = j.in.slots.newSet()
-		for _, i := range j.from {
-			p.whole.add(i, i+1)
-		}
-	}
-	return p
+	return &plan{Join: j, window: w, stored: s, grown: slices.Contains(j.from, -1)}
 }
 
 // add applies a key's changes to the next stored row, or to none. Updated means
@@ -71,7 +64,7 @@ func (p *plan) add(changes []change) Outcome {
 	case !hasBase && last.dated < 0 && !slices.ContainsFunc(changes, func(c change) bool { return !w.isDelete(c) }):
 		return Unchanged // there is neither a row to mark nor a version to remember
 	}
-	if w.isDelete(last) || !p.isWhole(w.givenBy(last)) {
+	if w.isDelete(last) || p.grown || !w.givenBy(last).hasFirst(p.in.tableSlots) {
 		p.partial = append(p.partial, int32(len(p.lasts)))
 		for _, slot := range p.from {
 			p.picks = append(p.picks, p.pick(slot, changes, hasBase))
@@ -81,15 +74,6 @@ func (p *plan) add(changes []change) Outcome {
 		p.bases = append(p.bases, int32(p.stored.row))
 	}
 	return Updated
-}
-
-func (p *plan) isWhole(given slotSet) bool {
-	for i, bits := range p.whole {
-		if given[i]&bits != bits {
-			return false
-		}
-	}
-	return p.whole != nil
 }
 
 // notOlder leaves out the changes that the next stored row has overtaken.

@@ -143,7 +143,8 @@ func (r *rules) bindRole(s *schema.Schema, role, name string, suits func(slot) b
 // offer adds the columns that only an input has. A column of the table keeps its
 // name, and is then plain data.
 func (r *rules) offer(s *schema.Schema) {
-	fields := s.Fields()
+	// Whether a row takes a default, or needs a value, shows only once it has met the table.
+	fields := withSlots(s.Fields(), func(f *schema.Field) { f.WriteDefault = nil })
 	spare := func(name string, t schema.Type) int {
 		if _, err := schema.Member(s, fields, name); err == nil {
 			return -1
@@ -159,7 +160,7 @@ func (r *rules) offer(s *schema.Schema) {
 			spare(name, t)
 		}
 	}
-	r.offered, r.loose = schema.Derive(s, r.KeyIDs(), fields), schema.Derive(s, nil, optional(fields))
+	r.offered, r.loose = schema.Derive(s, r.KeyIDs(), fields), schema.Derive(s, nil, withSlots(fields, func(f *schema.Field) { f.Required = false }))
 	r.slots = slotsOf(r.loose)
 }
 

@@ -51,6 +51,16 @@ func (all slots) newSet() slotSet { return make(slotSet, (len(all)+7)/8) }
 
 func (set slotSet) has(i int) bool { return set[i/8]>>(i%8)&1 != 0 }
 
+// hasFirst reports whether the set has every slot below n.
+func (set slotSet) hasFirst(n int) bool {
+	for _, bits := range set[:n/8] {
+		if bits != 0xff {
+			return false
+		}
+	}
+	return n%8 == 0 || ^set[n/8]<<(8-n%8) == 0
+}
+
 func (set slotSet) add(from, to int) {
 	for i := from; i < to; i++ {
 		set[i/8] |= 1 << (i % 8)
@@ -78,13 +88,12 @@ func (all slots) addGiven(set slotSet, s *schema.Schema, fields []schema.Field, 
 	}
 }
 
-// optional returns fields with no slot required: whether a row needs a value
-// shows only once it has met the table.
-func optional(fields []schema.Field) []schema.Field {
+// withSlots returns fields with every slot changed.
+func withSlots(fields []schema.Field, change func(*schema.Field)) []schema.Field {
 	fields = slices.Clone(fields)
 	for i, f := range fields {
-		if fields[i].Required = false; schema.KindOf(f.Type) == schema.KindStruct {
-			fields[i].Type = schema.WithChildren(f.Type, optional(schema.Children(f.Type)))
+		if change(&fields[i]); schema.KindOf(f.Type) == schema.KindStruct {
+			fields[i].Type = schema.WithChildren(f.Type, withSlots(schema.Children(f.Type), change))
 		}
 	}
 	return fields
