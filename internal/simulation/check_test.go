@@ -27,9 +27,9 @@ func (l *lake) checkSerialOrder() {
 		slices.SortStableFunc(underWay, func(a, b *record) int { return cmp.Compare(min(b.snapshot, 1), min(a.snapshot, 1)) })
 		made, nearest := approach(before, underWay, after.distance)
 		if after.distance(nearest) > 0 {
-			nearest.snapshots = after.snapshots
+			nearest.past = after.past
 			l.Errorf("no operations under way explain version %d; -nearest model +table:\n%s",
-				n, gocmp.Diff(nearest, after, gocmp.AllowUnexported(model{}, branch{}, position{})))
+				n, gocmp.Diff(nearest, after, gocmp.AllowUnexported(model{}, past{}, branch{}, position{})))
 			return
 		}
 		l.checkNewSnapshots(n, made)
@@ -103,7 +103,7 @@ func (l *lake) checkNewSnapshots(n int, made []*record) {
 			return least
 		}
 		var nearest *model
-		if holds[id], nearest = approach(before, made, distance); distance(nearest) > 0 && !isReplay(held, made, before, after) {
+		if holds[id], nearest = approach(before, made, distance); distance(nearest) > 0 && !isReplay(held, made, before) {
 			l.Errorf("a snapshot of version %d holds part of an operation: %v", n, held)
 		}
 	}

@@ -111,7 +111,7 @@ func (l *lake) begin(client string, op operation) *record {
 }
 
 // read reads a version from the durable files, with nothing cached.
-func (l *lake) read(location string, known map[int64]rows) (v version, err error) {
+func (l *lake) read(location string, known *past) (v version, err error) {
 	t, err := table.OpenFile(l.Context(), location, table.Store(l.world.Files))
 	if err != nil {
 		return v, err
@@ -124,7 +124,7 @@ func (l *lake) read(location string, known map[int64]rows) (v version, err error
 func (l *lake) swapped(location string) {
 	n := l.now()
 	previous := l.history()[n]
-	v, err := l.read(location, previous.snapshots)
+	v, err := l.read(location, previous.past)
 	if err != nil {
 		l.Errorf("version %d is not whole as the pointer moves to it: %v", n+1, err)
 		v = previous
@@ -189,7 +189,7 @@ func (l *lake) finish() {
 
 func (l *lake) checkSnapshotsLast() {
 	last := l.versions[l.now()]
-	again, err := l.read(last.location, nil)
+	again, err := l.read(last.location, newModel().past)
 	if err != nil {
 		l.Errorf("the table no longer reads whole: %v", err)
 		return

@@ -28,6 +28,33 @@ func (r rows) with(added []row) rows {
 	return next
 }
 
+// without returns the rows but those that gone picks.
+func (r rows) without(gone func(key string, value int64) bool) rows {
+	next := maps.Clone(r)
+	maps.DeleteFunc(next, gone)
+	return next
+}
+
+func (r rows) holds(key string, value int64) bool {
+	held, ok := r[key]
+	return ok && held == value
+}
+
+// A delta is the rows that went, and those that came. An updated row is in both.
+type delta struct{ removed, added rows }
+
+func between(before, after rows) delta {
+	return delta{before.without(after.holds), after.without(before.holds)}
+}
+
+// on returns other rows changed in the same way, unless they differ in a key that it changes.
+func (d delta) on(other rows) (_ rows, fits bool) {
+	next := other.without(d.removed.holds)
+	kept := len(next)
+	maps.Copy(next, d.added)
+	return next, kept == len(other)-len(d.removed) && len(next) == kept+len(d.added)
+}
+
 // A position is a writer's last batch.
 type position struct {
 	batch      int64
@@ -43,28 +70,46 @@ type branch struct {
 type model struct {
 	branches   map[string]branch
 	properties map[string]string
-	snapshots  map[int64]rows
+	*past
+}
+
+// A past is a table's snapshots, which operations only read.
+type past struct {
+	snapshots map[int64]rows
+	parents   map[int64]int64
+	edits     map[int64]bool // those that are not plain appends
+	heads     map[string]int64
+	states    map[int64]branch // of the snapshots that have been heads
 }
 
 func newModel() *model {
-	return &model{map[string]branch{}, map[string]string{}, map[int64]rows{}}
+	return &model{map[string]branch{}, map[string]string{}, &past{map[int64]rows{}, map[int64]int64{}, map[int64]bool{}, map[string]int64{}, map[int64]branch{}}}
 }
 
-// clone shares the snapshots, which operations only read.
 func (m *model) clone() *model {
 	c := newModel()
 	for name, b := range m.branches {
 		c.branches[name] = branch{b.rows, maps.Clone(b.writers)}
 	}
 	maps.Copy(c.properties, m.properties)
-	c.snapshots = m.snapshots
+	c.past = m.past
 	return c
 }
 
-func (m *model) add(branchName string, added []row) {
-	b := m.branches[branchName]
-	b.rows = b.rows.with(added)
-	m.branches[branchName] = b
+func (m *model) main() rows { return m.branches[metadata.Main].rows }
+
+func (m *model) setMain(r rows) {
+	m.branches[metadata.Main] = branch{r, m.branches[metadata.Main].writers}
+}
+
+func (m *model) add(added []row) { m.setMain(m.main().with(added)) }
+
+// ancestry lists a snapshot and its ancestors, newest first.
+func (p *past) ancestry(id int64) (line []int64) {
+	for ; p.snapshots[id] != nil; id = p.parents[id] {
+		line = append(line, id)
+	}
+	return line
 }
 
 // distance counts the facts in which two models' current states differ.
@@ -106,7 +151,7 @@ var writerNames = []string{"w0", "w1"}
 
 // observe reads a version of a table into a model. It takes the rows of known
 // snapshots on trust, and reads the others.
-func observe(ctx context.Context, t *table.Table, known map[int64]rows) (_ *model, head int64, err error) {
+func observe(ctx context.Context, t *table.Table, known *past) (_ *model, head int64, err error) {
 	entry, err := t.Entry(ctx)
 	if err != nil {
 		return nil, 0, err
@@ -118,22 +163,27 @@ func observe(ctx context.Context, t *table.Table, known map[int64]rows) (_ *mode
 		}
 	}
 	m.observeLayout(meta)
+	maps.Copy(m.states, known.states)
 	for snap, err := range meta.Snapshots() {
 		if err != nil {
 			return nil, 0, err
 		}
-		held, ok := known[snap.ID]
+		held, ok := known.snapshots[snap.ID]
 		if !ok {
 			if held, err = readRows(ctx, t.Scan(table.AtSnapshot(snap.ID))); err != nil {
 				return nil, 0, fmt.Errorf("snapshot %d: %w", snap.SequenceNumber, err)
 			}
 		}
-		if total := snap.Summary["total-records"]; total != fmt.Sprint(len(held)) {
+		if total := snap.Summary["total-records"]; snap.Summary["total-delete-files"] == "0" && total != fmt.Sprint(len(held)) {
 			return nil, 0, fmt.Errorf("snapshot %d has %d rows, but its summary says %s", snap.SequenceNumber, len(held), total)
 		}
-		m.snapshots[snap.ID] = held
+		m.edits[snap.ID] = snap.Summary["lakekit.operation"] != ""
+		if m.snapshots[snap.ID] = held; snap.ParentID != nil {
+			m.parents[snap.ID] = *snap.ParentID
+		}
 	}
 	for name, ref := range meta.Refs {
+		m.heads[name] = ref.SnapshotID
 		m.branches[name] = branch{m.snapshots[ref.SnapshotID], map[string]position{}}
 		if ref.Type == metadata.Tag {
 			continue
@@ -147,6 +197,7 @@ func observe(ctx context.Context, t *table.Table, known map[int64]rows) (_ *mode
 				m.branches[name].writers[writer] = position{record.Batch, record.Checkpoint}
 			}
 		}
+		m.states[ref.SnapshotID] = m.branches[name]
 	}
 	return m, meta.Refs[metadata.Main].SnapshotID, nil
 }

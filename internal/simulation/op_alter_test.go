@@ -44,16 +44,17 @@ func (op alter) run(ctx context.Context, s *session) (reply, error) {
 	})
 }
 
-// mayConflict tells that a rival can take the field ID that the rows were written with.
+// mayConflict tells that a rival can take the field ID that the rows were written with,
+// or the name that an edit used.
 func mayConflict(op operation, err error) bool {
 	_, withRows := op.(alter)
-	return withRows && errors.Is(err, catalog.ErrConflict)
+	return withRows && errors.Is(err, catalog.ErrConflict) || errors.Is(err, errRenamed)
 }
 
 func (op alter) apply(m *model) string {
 	m.properties["second column"], m.properties["column after "+op.name] = op.name, "int"
 	m.properties["spec"] = op.spec
-	m.add(metadata.Main, op.rows)
+	m.add(op.rows)
 	return ""
 }
 

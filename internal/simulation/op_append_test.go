@@ -3,7 +3,6 @@ package simulation
 import (
 	"context"
 
-	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -28,6 +27,6 @@ func (op plainAppend) run(ctx context.Context, s *session) (reply, error) {
 }
 
 func (op plainAppend) apply(m *model) string {
-	m.add(metadata.Main, op.rows)
+	m.add(op.rows)
 	return ""
 }

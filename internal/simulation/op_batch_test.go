@@ -59,7 +59,7 @@ func (op batch) apply(m *model) string {
 		return fmt.Sprint(fencedAt, last)
 	}
 	writers[op.writer] = op.position()
-	m.add(metadata.Main, op.rows())
+	m.add(op.rows())
 	return ""
 }
 

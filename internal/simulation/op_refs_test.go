@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
@@ -130,82 +129,6 @@ func (op onDev) apply(m *model) string {
 	swap()
 	defer swap()
 	return op.operation.apply(m)
-}
-
-// publish notes why it was refused, since the model knows rows and not commits:
-// it cannot see that the branch moved, or that both sides loaded the same batch.
-type publish struct{ refusal *string }
-
-const (
-	branchMoved = "the branch moved"
-	bothSides   = "both on the branch and on main"
-)
-
-func publishBranch(c *client) { c.do(publish{new(string)}) }
-
-func (op publish) String() string { return "{}" }
-func (publish) leavesNoSnapshot() {}
-
-func (op publish) run(ctx context.Context, s *session) (reply, error) {
-	t, err := s.table(ctx)
-	if err != nil {
-		return reply{}, err
-	}
-	_, err = t.Publish(ctx, devBranch)
-	for _, reason := range []string{branchMoved, bothSides} {
-		if errors.Is(err, metadata.ErrConflict) && strings.Contains(err.Error(), reason) {
-			*op.refusal = reason
-			return reply{answer: reason}, nil
-		}
-	}
-	return refAnswer(err)
-}
-
-func (op publish) apply(m *model) string {
-	main := m.branches[metadata.Main]
-	dev, exists := m.branches[devBranch]
-	switch {
-	case !exists:
-		return noRef
-	case *op.refusal == branchMoved:
-		return branchMoved
-	case !holdsMore(dev.rows, main.rows, "") && *op.refusal == "":
-		return ""
-	}
-	merged := branch{maps.Clone(main.rows), maps.Clone(main.writers)}
-	maps.Copy(merged.rows, dev.rows)
-	for writer, last := range dev.writers {
-		_, onMain := main.writers[writer]
-		ahead := holdsMore(dev.rows, main.rows, writer+"@")
-		if ahead && holdsMore(main.rows, dev.rows, writer+"@") || onMain && *op.refusal == bothSides {
-			return bothSides
-		}
-		if ahead {
-			merged.writers[writer] = last
-		}
-	}
-	m.branches[metadata.Main], m.branches[devBranch] = merged, branch{merged.rows, maps.Clone(merged.writers)}
-	return ""
-}
-
-// holdsMore tells whether a has a key with a prefix that b lacks.
-func holdsMore(a, b rows, prefix string) bool {
-	for key := range a {
-		if _, shared := b[key]; !shared && strings.HasPrefix(key, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
-// isReplay tells whether a snapshot may be a step of a publish among made: it has
-// all that main had, and nothing that main does not end with.
-func isReplay(held rows, made []*record, before, after *model) bool {
-	if len(made) != 1 {
-		return false
-	}
-	_, published := made[0].op.(publish)
-	return published && !holdsMore(before.branches[metadata.Main].rows, held, "") && !holdsMore(held, after.branches[metadata.Main].rows, "")
 }
 
 // stageAndPublish has its branch replayed, or else fast-forwarded.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -48,8 +47,8 @@ func (op transaction) run(ctx context.Context, s *session) (reply, error) {
 }
 
 func (op transaction) apply(m *model) string {
-	m.add(metadata.Main, op.first)
-	m.add(metadata.Main, op.second)
+	m.add(op.first)
+	m.add(op.second)
 	return op.property.apply(m)
 }
 

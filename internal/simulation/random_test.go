@@ -26,7 +26,8 @@ var mix = []func(c *client){
 	appendRows, appendRows, appendRows,
 	writeBatch, writeBatch, writeBatch, writeBatch,
 	transact, changeProperty, alterTable,
-	scanLatest, scanPast,
+	deleteRows, updateRows, overwriteRows, upsertRows, upsertRows, editBranch, revertCommit,
+	scanLatest, scanPast, readChanges,
 	createBranch, appendToBranch, appendToBranch, writeBatchToBranch, publishBranch, publishBranch,
 	rollBack, createTag, dropBranch,
 }
@@ -64,6 +65,7 @@ func simulate(t *testing.T, seed uint64) *lake {
 	l := newLake(t, seed, randomFaults(rand.New(rand.NewPCG(r.Uint64(), 0))))
 
 	options := tableOptions(map[string]string{metadata.PreviousVersionsMax.Key: strconv.Itoa(1 << r.IntN(6))})
+	options = append(options, rowLayouts[seed%uint64(len(rowLayouts))])
 	if r.IntN(3) == 0 {
 		options = append(options, table.PartitionBy("bucket(2, key)"))
 	}

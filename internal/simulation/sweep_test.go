@@ -38,6 +38,11 @@ var workloads = []workload{
 	{"reload after rollback", false, reloadAfterRollback},
 	{"publish", false, stageAndPublish(false)},
 	{"replayed publish", false, stageAndPublish(true)},
+	{"delete", false, func(c *client) { c.do(deletion{band{0, 1000}}) }},
+	{"upserts", false, func(c *client) {
+		c.do(upsert{[]row{{"a", 1}, {"b", 2}}})
+		c.do(upsert{[]row{{"a", 3}, {"c", 4}}})
+	}},
 	{"scan", false, scanLatest},
 }
 
