@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/iceberg-go"
 
 	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/internal/datafile"
@@ -32,7 +31,7 @@ func WithLineage(meta *metadata.Table, s *schema.Schema) *schema.Schema {
 		}
 		fields = append(fields, f)
 	}
-	return iceberg.NewSchemaWithIdentifiers(s.ID, s.IdentifierFieldIDs, fields...)
+	return schema.Derive(s, s.IdentifierFieldIDs, fields)
 }
 
 // RewriteSchema returns the columns that a row takes along to another file.

@@ -37,12 +37,14 @@ func TestManyClientsAgreeWithTheModel(t *testing.T) {
 	if first == 0 {
 		first = uint64(rand.Uint32())
 	}
-	seen := map[outcome]int{}
+	seen, committed := map[outcome]int{}, map[string]int{}
 	for seed := first; seed < first+*runs; seed++ {
 		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				for _, r := range simulate(t, seed).records {
-					seen[r.outcome]++
+					if seen[r.outcome]++; r.snapshot != 0 {
+						committed[fmt.Sprintf("%T", r.op)]++
+					}
 				}
 			})
 		}) {
@@ -50,9 +52,17 @@ func TestManyClientsAgreeWithTheModel(t *testing.T) {
 				seed, t.Name(), seed, *steps)
 		}
 	}
-	t.Logf("seeds %d to %d: %v", first, first+*runs-1, seen)
+	t.Logf("seeds %d to %d: %v; snapshots by %v", first, first+*runs-1, seen, committed)
+	if int(*runs)**steps < 300 {
+		return
+	}
+	for _, op := range []operation{deletion{}, update{}, overwrite{}, upsert{}, revert{}} {
+		if committed[fmt.Sprintf("%T", op)] == 0 {
+			t.Errorf("no %T changed any rows", op)
+		}
+	}
 	for _, o := range []outcome{acknowledged, refused, crashed, resolvedDone, resolvedNot} {
-		if int(*runs)**steps >= 300 && seen[o] == 0 {
+		if seen[o] == 0 {
 			t.Errorf("no operation was %s, so the faults are too mild", o)
 		}
 	}

@@ -36,6 +36,7 @@ var mutants = []mutant{
 	{"the fence that Resolve puts up", simulation, "catalog/resolve.go", "err == nil && location == s.From {", "err == nil && location == s.From {\nreturn false, nil\n} else if false {"},
 	{"the writer check for a repeat", simulation, "table/writer.go", "case last.position == next.position:", "case last.position == next.position:\ncase false:"},
 	{"the writer check for a stale replica", simulation, "table/writer.go", "batch.Batch-1 != last.Batch", "false"},
+	{"an edit's look at a rival's new files", simulation, "table/edit_operation.go", "len(due) == 0 || !serializable", "true"},
 }
 
 func main() {
