@@ -21,7 +21,7 @@ type row []cell
 
 // cellAt spells an Arrow value without help from lakekit, whose mistakes it must show.
 func cellAt(values arrow.Array, i int) cell {
-	if values.IsNull(i) {
+	if values.IsNull(i) || values.DataType().ID() == arrow.NULL {
 		return nil
 	}
 	switch a := values.(type) {
@@ -38,7 +38,11 @@ func cellAt(values arrow.Array, i int) cell {
 	case *array.Time64:
 		return a.Value(i).ToTime(a.DataType().(*arrow.Time64Type).Unit).Format("15:04:05.000000")
 	case *array.Timestamp:
-		return a.Value(i).ToTime(a.DataType().(*arrow.TimestampType).Unit).Format("2006-01-02T15:04:05.000000")
+		unit := a.DataType().(*arrow.TimestampType).Unit
+		if unit == arrow.Nanosecond {
+			return a.Value(i).ToTime(unit).Format("2006-01-02T15:04:05.000000000")
+		}
+		return a.Value(i).ToTime(unit).Format("2006-01-02T15:04:05.000000")
 	case *array.Binary:
 		return hex.EncodeToString(a.Value(i))
 	case *array.FixedSizeBinary:

@@ -54,6 +54,9 @@ var (
 	duckdb    = remote{"duckdb", python}
 	spark     = remote{"spark", jvm}
 	java      = remote{"java", jvm}
+
+	newestSpark = remote{"spark", newestJVM}
+	newestJava  = remote{"java", newestJVM}
 )
 
 // Patterns for the columns of the layouts that an engine cannot read or write, whoever made the table.
@@ -113,7 +116,7 @@ func (r remote) append(t *testing.T, s *sample, n int) {
 	t.Helper()
 	first := s.rows
 	s.rows += n
-	if r == java {
+	if r.name == java.name {
 		r.host.callOn(t, s.tableRef, "java.append", args{"rows": rowsOf(s.data.batch(t, first, s.rows), s.data.columns())}, nil)
 		return
 	}
@@ -138,6 +141,11 @@ func streamFile(t *testing.T, batch arrow.RecordBatch) string {
 
 func sparkSQL(t *testing.T, ref tableRef, format string, values ...any) {
 	t.Helper()
-	jvm.lakes.Store(ref.lake, true)
-	jvm.call(t, "spark.sql", args{"lake": ref.lake, "query": fmt.Sprintf(format, values...)}, nil)
+	spark.sql(t, ref, format, values...)
+}
+
+func (r remote) sql(t *testing.T, ref tableRef, format string, values ...any) {
+	t.Helper()
+	r.host.lakes.Store(ref.lake, true)
+	r.host.call(t, "spark.sql", args{"lake": ref.lake, "query": fmt.Sprintf(format, values...)}, nil)
 }

@@ -64,8 +64,7 @@ func (s *story) append(branch string, objects ...string) int64 {
 	s.t.Helper()
 	batch := s.batch(must(s.Scan().Schema(s.t.Context()))(s.t), objects)
 	s.do("append", args{"rows": streamFile(s.t, batch), "branch": branch}, func() error {
-		rows := table.Batches(func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) })
-		_, err := s.Append(s.t.Context(), rows, table.OnBranch(branch))
+		_, err := s.Append(s.t.Context(), sourceOf(batch), table.OnBranch(branch))
 		return err
 	})
 	return must(s.Scan(table.At(branch)).Snapshot(s.t.Context()))(s.t).ID

@@ -46,7 +46,10 @@ func (l lakekit) append(t *testing.T, s *sample, n int) {
 
 // source returns the rows with IDs from first up to end.
 func (d dataset) source(t *testing.T, first, end int) table.Source {
-	batch := d.batch(t, first, end)
+	return sourceOf(d.batch(t, first, end))
+}
+
+func sourceOf(batch arrow.RecordBatch) table.Source {
 	return table.Batches(func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) })
 }
 

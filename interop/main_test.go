@@ -25,9 +25,10 @@ type host struct {
 }
 
 var (
-	python = &host{command: peer.Python, script: "python_engines.py"}
-	jvm    = &host{command: peer.Spark, script: "jvm_engines.py"}
-	hosts  = []*host{python, jvm}
+	python    = &host{command: peer.Python, script: "python_engines.py"}
+	jvm       = &host{command: peer.Spark, script: "jvm_engines.py"}
+	newestJVM = &host{command: peer.NewestSpark, script: "jvm_engines.py"}
+	hosts     = []*host{python, jvm, newestJVM}
 )
 
 // binaries holds lakectl, once a test has asked for it.

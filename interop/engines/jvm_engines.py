@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from cells import Answer, Cell, Query, cell
 from peerlib import Lake, load_rows, serve
 from py4j.java_gateway import JavaObject, JVMView
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as fn
 from pyspark.sql.types import BinaryType
@@ -79,6 +80,10 @@ def identifier(lake: Lake, table: str) -> JavaObject:
     return jvm(lake).org.apache.iceberg.catalog.TableIdentifier.parse(table)
 
 
+def load(lake: Lake, table: str) -> JavaObject:
+    return catalog(lake).loadTable(identifier(lake, table))
+
+
 def close(lake: Lake) -> None:
     if lake["uri"] in sessions:
         catalog(lake).close()
@@ -131,7 +136,24 @@ def point(lake: Lake, table: str, how: str, name: str, snapshot: int) -> None:
 
 def java_expire(lake: Lake, table: str) -> None:
     """Expires all that it may, and deletes files as Java's core library does. Spark's action has its own way."""
-    catalog(lake).loadTable(identifier(lake, table)).expireSnapshots().expireOlderThan(2**62).commit()
+    load(lake, table).expireSnapshots().expireOlderThan(2**62).commit()
+
+
+def java_conflicts(lake: Lake, table: str, since: int) -> dict[str, bool]:
+    """Tells what would stop an overwrite of all rows that began at a snapshot. Nothing is committed."""
+
+    def refused(validation: str) -> bool:
+        overwrite = load(lake, table).newOverwrite().validateFromSnapshot(since)
+        overwrite.overwriteByRowFilter(jvm(lake).org.apache.iceberg.expressions.Expressions.alwaysTrue())
+        try:
+            getattr(overwrite, validation)().apply()
+        except Py4JJavaError as error:
+            if error.java_exception.getClass().getSimpleName() != "ValidationException":
+                raise
+            return True
+        return False
+
+    return {"added": refused("validateNoConflictingData"), "removed": refused("validateNoConflictingDeletes")}
 
 
 def sql(lake: Lake, query: str) -> None:
@@ -164,16 +186,30 @@ def total(lake: Lake, table: str, query: Query) -> dict[str, int]:
     return rows.agg(fn.count("*").alias("count"), fn.sum(rows[0]).alias("sum")).collect()[0].asDict()
 
 
-def java_append(lake: Lake, table: str, rows: list[list[Cell]]) -> None:
+def java_rows(lake: Lake, rows: list[list[Cell]]) -> JavaObject:
     lists = jvm(lake).java.util.ArrayList()
     for row in rows:
         lists.add(row)
-    jvm(lake).GenericRows.append(catalog(lake).loadTable(identifier(lake, table)), lists)
+    return lists
+
+
+def java_append(lake: Lake, table: str, rows: list[list[Cell]]) -> None:
+    jvm(lake).GenericRows.append(load(lake, table), java_rows(lake, rows))
+
+
+def java_delete_equal(lake: Lake, table: str, columns: list[str], rows: list[list[Cell]]) -> None:
+    jvm(lake).GenericRows.deleteEqual(load(lake, table), columns, java_rows(lake, rows))
+
+
+def java_add_columns(lake: Lake, table: str, schema: str) -> None:
+    """Adds the columns of a schema, with their defaults."""
+    columns = jvm(lake).org.apache.iceberg.SchemaParser.fromJson(schema)
+    load(lake, table).updateSchema().unionByNameWith(columns).commit()
 
 
 def java_read(lake: Lake, table: str, query: Query) -> Answer:
     generic, expressions = jvm(lake).GenericRows, jvm(lake).org.apache.iceberg.expressions.Expressions
-    loaded = catalog(lake).loadTable(identifier(lake, table))
+    loaded = load(lake, table)
     where = expressions.alwaysTrue()
     for p in query["where"] or []:
         where = getattr(expressions, "and")(where, generic.predicate(loaded, p["column"], p["op"], p["literal"]))
@@ -194,6 +230,9 @@ if __name__ == "__main__":
             "spark.total": total,
             "java.create": create,
             "java.append": java_append,
+            "java.add_columns": java_add_columns,
+            "java.conflicts": java_conflicts,
+            "java.delete_equal": java_delete_equal,
             "java.expire": java_expire,
             "java.read": java_read,
         }

@@ -1,7 +1,7 @@
 // Package peer installs other Iceberg engines and talks to them as child processes. The interop tests and the
 // benchmarks share it.
 //
-// [Python] and [Spark] return a command that runs a script in a pinned environment, which is installed below the
+// [Python], [Spark] and [NewestSpark] return a command that runs a script in a pinned environment, installed below the
 // user's cache folder on first use. [Start] runs any command that speaks the line protocol:
 //
 //	{"op": "read", "args": {"table": "air.flights"}}     one line on standard input

@@ -107,10 +107,20 @@ func Python(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// Spark is Python, with the class path for Spark's JVM in PEER_CLASSPATH. It needs Maven and a JDK.
+// Spark is Python, with the class path for Spark's JVM in PEER_CLASSPATH. It needs Maven and a JDK. Its Iceberg
+// runtime stays below 1.10: most clusters run one, and it is the stricter reader.
 func Spark(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	return sparkWith(ctx, "1.9.2", args)
+}
+
+// NewestSpark is Spark with the newest Iceberg runtime, which format v3 needs.
+func NewestSpark(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	return sparkWith(ctx, "1.12.0", args)
+}
+
+func sparkWith(ctx context.Context, iceberg string, args []string) (*exec.Cmd, error) {
 	jars, err := install(ctx, "jars", "pom.xml", pom, []string{
-		"mvn", "--batch-mode", "--quiet", "-DexcludeTransitive", "-DoutputDirectory=.",
+		"mvn", "--batch-mode", "--quiet", "-DexcludeTransitive", "-DoutputDirectory=.", "-Diceberg=" + iceberg,
 		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies",
 	})
 	if err != nil {

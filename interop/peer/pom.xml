@@ -1,4 +1,4 @@
-<!-- The jars that Spark loads. The Iceberg runtime stays below 1.10: most clusters run one, and it is the stricter reader. -->
+<!-- The jars that Spark loads. install.go names the versions of Iceberg. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>lakekit</groupId>
@@ -9,7 +9,7 @@
     <dependency>
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
-      <version>1.9.2</version>
+      <version>${iceberg}</version>
     </dependency>
     <dependency>
       <groupId>org.xerial</groupId>
