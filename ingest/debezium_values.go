@@ -144,12 +144,12 @@ func decimalDecoder(encoding Encoding, scale func() (int, error)) decoder {
 			return text, nil
 		}
 		unscaled, err := base64.StdEncoding.DecodeString(text)
-		switch {
-		case encoding == "" && (err != nil || text == "Infinity"):
+		switch isBase64 := err == nil; {
+		case encoding == "" && (!isBase64 || text == "Infinity"):
 			return text, nil
 		case encoding == "": // "1234" is base64 too, and base64 does not tell its scale
 			return "", fmt.Errorf("%w: it may be decimal-string, or decimal-base64 at the column's scale", ErrEncoding)
-		case err != nil:
+		case !isBase64:
 			return "", errNotBase64
 		}
 		places, err := scale()

@@ -40,8 +40,10 @@ type snapshotLine struct {
 }
 
 func snapshotLineOf(s *metadata.Snapshot, zone *time.Location) snapshotLine {
-	return snapshotLine{s.SequenceNumber, idText(s.ID), *cmp.Or(snapshotText(s.ParentID), new("")), s.Time().In(zone).Format(momentLayout),
-		s.Operation(), s.SchemaID, total(s, "total-records"), total(s, "total-data-files")}
+	return snapshotLine{
+		s.SequenceNumber, idText(s.ID), *cmp.Or(snapshotText(s.ParentID), new("")), s.Time().In(zone).Format(momentLayout),
+		s.Operation(), s.SchemaID, total(s, "total-records"), total(s, "total-data-files"),
+	}
 }
 
 type fileRecord struct {
@@ -74,8 +76,10 @@ func fileRecordOf(f table.FileInfo) fileRecord {
 	for i, c := range f.Columns {
 		columns[i] = columnRecord{c.ID, c.Name, known(c.Bytes), known(c.Values), known(c.Nulls), known(c.NaNs), c.Lower, c.Upper}
 	}
-	record := fileRecord{f.Path, contentText(f.Content), f.Format, f.Partition.SpecID, partitionValues(f.Partition),
-		f.Rows, f.Bytes, idText(f.SnapshotID), f.SequenceNumber, columns, nil}
+	record := fileRecord{
+		f.Path, contentText(f.Content), f.Format, f.Partition.SpecID, partitionValues(f.Partition),
+		f.Rows, f.Bytes, idText(f.SnapshotID), f.SequenceNumber, columns, nil,
+	}
 	if f.DataFile != "" {
 		record.DataFile = &f.DataFile
 	}
@@ -150,8 +154,10 @@ func manifestRecordOf(m table.ManifestInfo) manifestRecord {
 	for field, b := range m.Bounds {
 		bounds[field] = boundsRecord(b)
 	}
-	return manifestRecord{m.Path, manifestContent(m), m.SpecID, m.Length, idText(m.SnapshotID), m.SequenceNumber,
-		m.Added.Files, m.Existing.Files, m.Deleted.Files, bounds}
+	return manifestRecord{
+		m.Path, manifestContent(m), m.SpecID, m.Length, idText(m.SnapshotID), m.SequenceNumber,
+		m.Added.Files, m.Existing.Files, m.Deleted.Files, bounds,
+	}
 }
 
 type manifestLine struct {

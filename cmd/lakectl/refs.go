@@ -27,13 +27,17 @@ type refKind struct {
 }
 
 func (a *app) branchCommand() *cobra.Command {
-	return a.refCommand(refKind{metadata.Branch, "Create, drop and list branches, which take writes apart from main",
-		"audit", (*table.Table).CreateBranch, (*table.Table).DropBranch})
+	return a.refCommand(refKind{
+		metadata.Branch, "Create, drop and list branches, which take writes apart from main",
+		"audit", (*table.Table).CreateBranch, (*table.Table).DropBranch,
+	})
 }
 
 func (a *app) tagCommand() *cobra.Command {
-	return a.refCommand(refKind{metadata.Tag, "Create, drop and list tags, which name a snapshot and keep it",
-		"q2-close", (*table.Table).CreateTag, (*table.Table).DropTag})
+	return a.refCommand(refKind{
+		metadata.Tag, "Create, drop and list tags, which name a snapshot and keep it",
+		"q2-close", (*table.Table).CreateTag, (*table.Table).DropTag,
+	})
 }
 
 func (a *app) refCommand(k refKind) *cobra.Command {
@@ -184,8 +188,10 @@ func (a *app) printRefs(ctx context.Context, t readable, keep func(table.RefInfo
 		return &n
 	}
 	return printListing(ctx, a.printer(t.zone), each(refs), func(r table.RefInfo) refRecord {
-		return refRecord{r.Name, string(r.Type), idText(r.SnapshotID), r.Time, known(r.Rows),
-			ifSet(r.MaxRefAgeMs), ifSet(r.MaxSnapshotAgeMs), ifSet(int64(r.MinSnapshotsToKeep))}
+		return refRecord{
+			r.Name, string(r.Type), idText(r.SnapshotID), r.Time, known(r.Rows),
+			ifSet(r.MaxRefAgeMs), ifSet(r.MaxSnapshotAgeMs), ifSet(int64(r.MinSnapshotsToKeep)),
+		}
 	}, func(r table.RefInfo) refLine {
 		return refLine{r.Name, string(r.Type), idText(r.SnapshotID), t.moment(r.Time), known(r.Rows), joinPresent(
 			when(r.MaxRefAgeMs > 0, "max age "+ageText(r.MaxRefAgeMs)),
