@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"flag"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,9 +14,14 @@ import (
 	"github.com/lakekit/lakekit/internal/testenv"
 )
 
+var withSpark = flag.Bool("spark", false, "also run Spark, which takes a minute")
+
 func TestEveryRowRunsAndAgreesAtTinyScale(t *testing.T) {
 	all := *regexp.MustCompile("")
 	s := &settings{rows: all, engines: all, scale: 0.002, runs: 1, dir: t.TempDir()}
+	if !*withSpark {
+		s.engines = *regexp.MustCompile("^[^s]") // all but Spark
+	}
 	var report strings.Builder
 	if err := run(t.Context(), s, &report); err != nil {
 		t.Fatal(err)
@@ -32,7 +40,14 @@ func TestEveryRowRunsAndAgreesAtTinyScale(t *testing.T) {
 				}
 				testenv.SkipOrFail(t, "needs "+w.lacks)
 			}
-			want(`x\) \| (yes|\*\*no)`)
+			switch {
+			case slices.Contains(w.engines, spark) && !*withSpark:
+				want(`x\) \| not judged`)
+			case w.budget > 0 && runtime.GOOS != "linux":
+				want(`not judged`)
+			default:
+				want(`x\) \| (yes|\*\*no)`)
+			}
 			if strings.HasPrefix(w.name, "writers-") {
 				want(`; 0 of \d+ failed .*; 0 of \d+ failed `)
 			}
@@ -66,20 +81,22 @@ func TestVerdict(t *testing.T) {
 		ours, floor float64
 		written     uint64
 		failed      int
+		memory      uint64
 		want        string
 	}{
-		{ours: 5, want: "yes"},
+		{ours: 5, memory: 64, want: "yes"},
 		{ours: 5, failed: 1, want: "**no**: appends failed"},
 		{ours: 6, want: "**no**"},
 		{ours: 6, floor: 4.5, want: "**no**"},
 		{ours: 6, floor: 4.7, want: "yes, by the floor"},
 		{ours: 11, floor: 11, want: "**no**: behind"},
+		{ours: 5, memory: 65, want: "**no**: over the budget"},
 		{ours: 5, written: 101, want: "**no**: larger files"},
 	} {
 		o := outcome{
-			workload: workload{engines: tableEngines, targets: []target{{2, fasterPeer}}, noLargerThan: pyiceberg},
+			workload: workload{engines: tableEngines, targets: []target{{2, fasterPeer}}, noLargerThan: pyiceberg, budget: 64},
 			measured: map[engine]measurement{
-				lakekit: {seconds: c.ours, written: c.written, failed: c.failed}, icebergGo: {seconds: 30}, pyiceberg: {seconds: 10, written: 100},
+				lakekit: {seconds: c.ours, written: c.written, failed: c.failed, memory: cmp.Or(c.memory, 1)}, icebergGo: {seconds: 30}, pyiceberg: {seconds: 10, written: 100},
 			},
 			floorSeconds: c.floor,
 		}

@@ -1,14 +1,6 @@
 package main
 
-import (
-	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
-
-	"github.com/lakekit/lakekit/bench/internal/job"
-	"github.com/lakekit/lakekit/interop/peer"
-)
+import "fmt"
 
 // ownAppend is the yardstick of the rows here: lakekit appending a few rows to the same table.
 const ownAppend engine = "lakekit's append"
@@ -28,12 +20,16 @@ func change(op, title string, files int) workload {
 			if err != nil {
 				return measurement{}, err
 			}
+			listed, err := l.listedTable(files)
+			if err != nil {
+				return measurement{}, err
+			}
 			timedOp := op
 			if e == ownAppend {
 				timedOp = "append"
 			}
 			return l.measure(lakekit, func(call caller) error {
-				lake, err := l.copyOfListedTable(files)
+				lake, err := l.copyOf(listed)
 				if err != nil {
 					return err
 				}
@@ -47,39 +43,4 @@ func change(op, title string, files int) workload {
 			})
 		},
 	}
-}
-
-// copyOfListedTable returns a table that has the same manifests, but writes and deletes only in a scratch folder.
-func (l *lab) copyOfListedTable(files int) (lake peer.Lake, err error) {
-	listed, err := l.listedTable(files)
-	if err != nil {
-		return lake, err
-	}
-	versions, err := job.Files(listed, ".metadata.json")
-	if err != nil {
-		return lake, err
-	}
-	text, err := os.ReadFile(versions[len(versions)-1].Path)
-	if err != nil {
-		return lake, err
-	}
-	var meta map[string]json.RawMessage
-	if err := json.Unmarshal(text, &meta); err != nil {
-		return lake, err
-	}
-	dir, err := os.MkdirTemp(l.scratch, "listed-")
-	if err != nil {
-		return lake, err
-	}
-	lake = peer.LocalLake(dir)
-	meta["location"], _ = json.Marshal(lake.Warehouse + "/orders") // a string cannot fail
-	delete(meta, "metadata-log")
-	if text, err = json.Marshal(meta); err != nil {
-		return lake, err
-	}
-	file := filepath.Join(dir, "00000-copy.metadata.json")
-	if err := os.WriteFile(file, text, 0o600); err != nil {
-		return lake, err
-	}
-	return lake, l.lakectlIn(lake, "register", job.Table, file)
 }

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
@@ -26,19 +29,23 @@ type input struct {
 func (l *lab) input(rows int) (input, error) { return l.inputInBatches(rows, batchRows) }
 
 func (l *lab) inputInBatches(rows, batchRows int) (input, error) {
-	return once(l, fmt.Sprint(rows, " orders in batches of ", batchRows), func() (in input, err error) {
-		file, err := os.CreateTemp(l.scratch, "*.arrows")
-		if err != nil {
-			return in, err
-		}
-		in.path = file.Name()
-		stream := ipc.NewWriter(file)
-		for _, batch := range orders.Batches(rows, batchRows, job.Seed) {
-			in.digest.AddBatch(batch, true)
-			err = errors.Join(err, stream.Write(batch))
-		}
-		return in, errors.Join(err, stream.Close(), file.Close())
+	return once(l, fmt.Sprint(rows, " orders in batches of ", batchRows), func() (input, error) {
+		return l.save(orders.Batches(rows, batchRows, job.Seed))
 	})
+}
+
+func (l *lab) save(batches []arrow.RecordBatch) (in input, err error) {
+	file, err := os.CreateTemp(l.scratch, "*.arrows")
+	if err != nil {
+		return in, err
+	}
+	in.path = file.Name()
+	stream := ipc.NewWriter(file)
+	for _, batch := range batches {
+		in.digest.AddBatch(batch, true)
+		err = errors.Join(err, stream.Write(batch))
+	}
+	return in, errors.Join(err, stream.Close(), file.Close())
 }
 
 // appendTo returns the arguments that append the input once.
@@ -97,6 +104,37 @@ func (l *lab) filledTable(writer engine, rows, times int) (peer.Lake, error) {
 		_, err = l.call(writer, "append", a)
 		return lake, err
 	})
+}
+
+// copyOf returns a table that has the same manifests, but writes and deletes only in a scratch folder.
+func (l *lab) copyOf(original peer.Lake) (lake peer.Lake, err error) {
+	versions, err := job.Files(original, ".metadata.json")
+	if err != nil {
+		return lake, err
+	}
+	text, err := os.ReadFile(versions[len(versions)-1].Path)
+	if err != nil {
+		return lake, err
+	}
+	var meta map[string]json.RawMessage
+	if err := json.Unmarshal(text, &meta); err != nil {
+		return lake, err
+	}
+	dir, err := os.MkdirTemp(l.scratch, "copy-")
+	if err != nil {
+		return lake, err
+	}
+	lake = peer.LocalLake(dir)
+	meta["location"], _ = json.Marshal(lake.Warehouse + "/orders") // a string cannot fail
+	delete(meta, "metadata-log")
+	if text, err = json.Marshal(meta); err != nil {
+		return lake, err
+	}
+	file := filepath.Join(dir, "00000-copy.metadata.json")
+	if err := os.WriteFile(file, text, 0o600); err != nil {
+		return lake, err
+	}
+	return lake, l.lakectlIn(lake, "register", job.Table, file)
 }
 
 // checkRead has an engine digest what a scan returns.

@@ -68,8 +68,11 @@ func (l *lab) program(dir string, args ...string) (*exec.Cmd, error) {
 }
 
 func (l *lab) command(e engine) (*exec.Cmd, error) {
-	if e == pyiceberg || e == duckDB {
-		return peer.Python(l.ctx, "engines/"+string(e)+"_engine.py")
+	switch script := "engines/" + string(e) + "_engine.py"; e {
+	case pyiceberg, duckDB:
+		return peer.Python(l.ctx, script)
+	case spark:
+		return peer.NewestSpark(l.ctx, script)
 	}
 	return l.program("engines/" + map[engine]string{lakekit: "lakekit", icebergGo: "icebergo", parquetGo: "parquetgo"}[e])
 }
@@ -101,6 +104,9 @@ func (l *lab) inProcess(e engine, use func(caller) error) (memory uint64, err er
 		return result, errors.Join(err, os.Remove(result.Output))
 	})
 	memory = peakMemory(process.PID())
+	if e == spark { // whose script only drives a JVM
+		memory = peakMemory(firstChild(process.PID()))
+	}
 	return memory, errors.Join(err, process.Close())
 }
 
@@ -113,9 +119,17 @@ func (l *lab) call(e engine, op string, a job.Args) (result job.Result, err erro
 	return result, err
 }
 
+// jvmWarmUps is how many runs Spark gets off the clock for each one on it, for its JVM to compile what it needs.
+const jvmWarmUps = 3
+
 // measure returns an engine's median time for a step of the operation that each run calls.
 func (l *lab) measure(e engine, run func(caller) error) (m measurement, err error) {
 	m.memory, err = l.inProcess(e, func(call caller) (err error) {
+		for i := 0; e == spark && i < jvmWarmUps*l.runs; i++ {
+			if err := run(call); err != nil {
+				return err
+			}
+		}
 		var steps int
 		m.seconds, err = median(l.runs, func() (seconds float64, err error) {
 			err = run(func(op string, a job.Args) (job.Result, error) {
@@ -142,6 +156,10 @@ func (l *lab) profileOf(e engine) string {
 
 // peakMemory is the process's own. The figure in a child's rusage would include this process's peak.
 func peakMemory(pid int) uint64 { return uint64(processFigure(pid, "status", "VmHWM:")) << 10 }
+
+func firstChild(pid int) int {
+	return int(processFigure(pid, fmt.Sprintf("task/%d/children", pid), ""))
+}
 
 func bytesWritten(pid int) int64 { return processFigure(pid, "io", "wchar:") }
 

@@ -8,7 +8,7 @@
 // Each engine is a program under engines/ that answers the operations of package job, in a new process for each
 // row. A family of workloads is a file here that returns its rows. lakekit runs on its defaults and syncs what it
 // writes; the peers do not sync. The row on PostgreSQL makes its databases on the server in LAKEKIT_TEST_POSTGRES,
-// which `.ci/postgres start` prints, and is skipped without one.
+// which `.ci/postgres start` prints, and is skipped without one. Spark needs a JDK and Maven.
 package main
 
 import (
@@ -39,7 +39,7 @@ func main() {
 	var s settings
 	all := regexp.MustCompile("")
 	flag.TextVar(&s.rows, "rows", all, "run the rows whose names match this `pattern`")
-	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go, duckdb")
+	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go, duckdb, spark")
 	flag.Float64Var(&s.scale, "scale", 1, "multiply the numbers of rows, files and snapshots by this")
 	flag.IntVar(&s.runs, "runs", 5, "take the median of this many runs, or fewer of a slow one")
 	flag.StringVar(&s.dir, "dir", "", "write tables below this `folder`, which should be on a real disk (default: the user's cache folder)")
@@ -55,7 +55,7 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), deletedScans(s), aggregates(), startUp())
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), deletedScans(s), upserts(s), aggregates(), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

@@ -25,7 +25,7 @@ func printCells(out io.Writer, cells ...string) {
 
 func printRow(out io.Writer, o outcome) {
 	var others, ratios []string
-	for _, e := range []engine{parquetGo, duckDB, ownAppend, undeleted} {
+	for _, e := range []engine{parquetGo, duckDB, spark, ownAppend, undeleted} {
 		if m, ok := o.measured[e]; ok {
 			others = append(others, fmt.Sprint(e, " ", m))
 		}
@@ -38,6 +38,9 @@ func printRow(out io.Writer, o outcome) {
 			// Rounded down, so that a miss never reads as a hit.
 			ratios = append(ratios, fmt.Sprintf("%.1fx %s (%gx)", math.Floor(ratio*10)/10, t.peer, t.ratio))
 		}
+	}
+	if memory := o.measured[lakekit].memory; o.budget > 0 && memory > 0 {
+		ratios = append(ratios, fmt.Sprintf("%.2fx the budget of %s (at most 1x)", float64(memory)/float64(o.budget), humanize.IBytes(o.budget)))
 	}
 	printCells(out, "`"+o.name+"`", o.title,
 		o.measured[lakekit].String(), o.measured[icebergGo].String(), o.measured[pyiceberg].String(),

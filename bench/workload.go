@@ -15,6 +15,7 @@ const (
 	pyiceberg engine = "pyiceberg"
 	parquetGo engine = "parquet-go"
 	duckDB    engine = "duckdb"
+	spark     engine = "spark"
 
 	fasterPeer engine = "the faster peer" // in a target
 )
@@ -28,6 +29,7 @@ type workload struct {
 	targets      []target
 	noLargerThan engine // whose files lakekit's must not exceed, if anyone's
 	mayTrail     bool   // the targets hold even if a peer is ahead
+	budget       uint64 // the bytes that lakekit's peak memory must not exceed, if any
 	lacks        string // the variable or file for want of which the row is skipped, if it is
 
 	// measure times one engine, and fails if its result is wrong.
@@ -139,12 +141,14 @@ func (o outcome) verdict() string {
 		return "skipped: " + o.lacks + " is missing"
 	case ours.failed > 0:
 		return "**no**: appends failed"
-	case len(o.measured) < len(o.engines):
+	case len(o.measured) < len(o.engines), o.budget > 0 && ours.memory == 0:
 		return "not judged"
 	case !o.mayTrail && o.ratio(fasterPeer) <= 1:
 		return "**no**: behind"
 	case o.noLargerThan != "" && ours.written > o.measured[o.noLargerThan].written:
 		return "**no**: larger files"
+	case o.budget > 0 && ours.memory > o.budget:
+		return "**no**: over the budget"
 	case !slices.ContainsFunc(o.targets, func(t target) bool { return o.ratio(t.peer) < t.ratio }):
 		return "yes"
 	case ours.seconds <= nearFloor*o.floorSeconds:

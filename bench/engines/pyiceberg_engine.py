@@ -57,6 +57,12 @@ def append(args: Args) -> Result:
     return {"seconds": seconds}
 
 
+def upsert(args: Args) -> Result:
+    rows = load_rows(args["input"])
+    seconds, _ = time_on_table(args, lambda table: table.upsert(rows, join_cols=["order_id"]))
+    return {"seconds": seconds}
+
+
 def new_scan(table: Table, where: Equal | None) -> DataScan:
     return table.scan(EqualTo(where["column"], where["value"])) if where else table.scan()
 
@@ -76,4 +82,4 @@ def scan(args: Args) -> Result:
 
 
 if __name__ == "__main__":
-    serve({op.__name__: lambda op=op, **args: op(args) for op in (append, plan, scan)})
+    serve({op.__name__: lambda op=op, **args: op(args) for op in (append, upsert, plan, scan)})

@@ -22,7 +22,7 @@ func main() {
 	racer := &job.Racer{Open: openToRace}
 	if err := peer.Serve(map[string]job.Op{
 		"append": appendRows, "plan": plan, "scan": scan, "aggregate": aggregate, "ready": racer.Ready, "race": racer.Race,
-		"schema": numbered(addColumn), "tag": numbered(makeTag), "rollback": rollBack,
+		"schema": numbered(addColumn), "tag": numbered(makeTag), "rollback": rollBack, "upsert": upsert,
 	}); err != nil {
 		log.Fatal(err)
 	}

@@ -38,6 +38,8 @@ type Args struct {
 	Verify  bool   `json:"verify"`  // digest the rows read, which spoils the time
 	Profile string `json:"profile"` // how the names of CPU profiles begin
 
+	Streamed bool `json:"streamed"` // read the input on the clock, instead of holding it in memory
+
 	Question *Question `json:"question"`
 
 	// In a race, the input is cut into parts of Count orders, one for each append.
