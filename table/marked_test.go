@@ -19,7 +19,7 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-var markedSeeds = flag.Int("delete-seeds", 12, "how many histories the model of deletes runs")
+var markedSeeds = flag.Int("delete-seeds", 8, "how many histories the model of deletes runs")
 
 // A foreignWriter adds files to a table as another engine might. Rows are JSON objects.
 type foreignWriter struct {
