@@ -79,29 +79,29 @@ func isLater(a, b *metadata.Snapshot) bool {
 	return a != nil && (b == nil || a.SequenceNumber > b.SequenceNumber || a.SequenceNumber == b.SequenceNumber && a.TimestampMs > b.TimestampMs)
 }
 
-// commitsBetween returns the snapshots after from, up to to, oldest first. It fails
-// to find them if from is no ancestor of to, or some have expired.
-func commitsBetween(meta *metadata.Table, from, to *metadata.Snapshot) (line []*metadata.Snapshot, found bool, err error) {
+// commitsBetween returns the snapshots after from, up to to, oldest first. It returns
+// none if from is no ancestor of to, or some have expired.
+func commitsBetween(meta *metadata.Table, from, to *metadata.Snapshot) (line []*metadata.Snapshot, err error) {
 	if from == nil || to == nil {
-		return nil, false, nil
+		return nil, nil
 	}
 	for snap, err := range meta.Ancestors(to.ID) {
 		switch {
 		case err != nil:
-			return nil, false, err
+			return nil, err
 		case snap.ID == from.ID:
 			slices.Reverse(line)
-			return line, true, nil
+			return line, nil
 		}
 		line = append(line, snap)
 	}
-	return nil, false, nil
+	return nil, nil
 }
 
 // diff returns the files in which two snapshots differ. Where history leads from one
 // to the other, it steps over compactions, which by the format's rules change no row.
 func (q *changeQuery) diff(ctx context.Context, from, to *metadata.Snapshot) (all snapshot.Diff, err error) {
-	line, _, err := commitsBetween(q.entry.Metadata, from, to)
+	line, err := commitsBetween(q.entry.Metadata, from, to)
 	if err != nil {
 		return all, err
 	}

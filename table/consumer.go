@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -54,6 +55,8 @@ func (c *Changes) Ack(ctx context.Context) error {
 	switch {
 	case q == nil:
 		return t.named(errors.New("the changes cannot be acknowledged before they are read"))
+	case c.scan.limit != math.MaxInt64:
+		return t.named(errors.New("changes with a limit cannot be acknowledged, since the rest would be skipped"))
 	case q.snapshot == nil:
 		return nil
 	}

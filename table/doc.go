@@ -25,6 +25,8 @@
 //	scan := orders.Scan(table.Where("city = ?", city), table.AsOf(yesterday))
 //	for order, err := range table.Read[Order](ctx, scan) { … }
 //
+// [Table.Changes] gives the rows that were deleted and inserted between two points.
+//
 // Arrow batches follow Arrow's convention: one that is yielded, by a scan or by a
 // source, is valid until the next is asked for. Retain it to keep it.
 package table

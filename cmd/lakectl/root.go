@@ -57,7 +57,7 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.upsertCommand(), a.updateCommand(), a.deleteCommand(),
-		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand())
+		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand(), a.changesCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),

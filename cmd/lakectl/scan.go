@@ -20,13 +20,18 @@ type scanFlags struct {
 	count, explain     bool
 }
 
-func (f *scanFlags) register(cmd *cobra.Command) {
+// registerRows adds the flags that changes has too.
+func (f *scanFlags) registerRows(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.where, "where", "keep the rows for which a SQL condition is true; may be repeated")
 	cmd.Flags().Var(&f.columns, "select", "print only these columns, as in 'id, home.city'")
-	cmd.Flags().Var(&f.aggregates, "agg", "print aggregates instead of rows, as in 'sum(amount) as total, count(*)'")
-	cmd.Flags().Var(&f.groups, "group-by", "print a row for each group, as in 'city, day(at)'")
 	cmd.Flags().Var(&f.limit, "limit", "stop after N rows")
 	cmd.Flags().BoolVar(&f.count, "count", false, "print the number of rows alone")
+}
+
+func (f *scanFlags) register(cmd *cobra.Command) {
+	f.registerRows(cmd)
+	cmd.Flags().Var(&f.aggregates, "agg", "print aggregates instead of rows, as in 'sum(amount) as total, count(*)'")
+	cmd.Flags().Var(&f.groups, "group-by", "print a row for each group, as in 'city, day(at)'")
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "run the scan, and print how much each step skipped instead of the rows")
 	cmd.MarkFlagsMutuallyExclusive("count", "explain")
 	cmd.MarkFlagsMutuallyExclusive("select", "agg")
