@@ -12,6 +12,8 @@
 // deletes of an unpartitioned spec reach every file. A vector stands for all the
 // position deletes of its file. Bounds on paths and on keys rule out more.
 //
+// [PlanDiff] plans two snapshots at once, and keeps the files in which they differ.
+//
 // [Next] writes the manifests and the manifest list of one commit attempt, and
 // returns the snapshot to add to the table's metadata. It keeps the list short by
 // merging small manifests in tiers: ten that hold 1 to 9 files become one that

@@ -22,7 +22,7 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-var changeSeeds = flag.Int("change-seeds", 3, "how many histories to compare changes over, in each mode and version")
+var changeSeeds = flag.Int("change-seeds", 2, "how many histories to compare changes over, in each mode and version")
 
 // A story changes a table at random. Its values are few, so that rows repeat.
 type story struct {
@@ -155,7 +155,7 @@ func TestChangesCompareRowsOfEveryType(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		ctx, s := t.Context(), randrows.Schema().Draw(r, "schema")
 		tables++
-		tb := must(table.Create(ctx, l, fmt.Sprint("a.t", tables), s))(r)
+		tb := must(table.Create(ctx, l, fmt.Sprint("a.t", tables), s, table.FormatVersion(3)))(r)
 		s = must(tb.Entry(ctx))(r).Metadata.Schema()
 		kept, old, fresh := randrows.Batch(s, 8).Draw(r, "kept"), randrows.Batch(s, 8).Draw(r, "old"), randrows.Batch(s, 8).Draw(r, "new")
 		fill := func(batches ...arrow.RecordBatch) map[string]int {

@@ -73,7 +73,7 @@ func (f *feed) findPosition(meta *metadata.Table, opts []WriteOption) (err error
 	switch f.settings, err = f.target.writeSettings(meta, opts); {
 	case err != nil:
 		return err
-	case f.settings.batch != nil:
+	case f.settings.batch != nil || f.settings.follows != nil:
 		return errors.New("an upsert from changes numbers its own batches")
 	case from.UUID == "":
 		return fmt.Errorf("its source %s has no UUID to be known by; upgrade that to format version 2", f.source.Name())

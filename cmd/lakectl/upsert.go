@@ -16,6 +16,7 @@ import (
 )
 
 type upsertFlags struct {
+	changes                          fromChangesFlags
 	load                             loadFlags
 	latestBy, deleteWhen, softDelete textFlag
 }
@@ -35,12 +36,13 @@ bring a removed row back, so input that deletes needs --writer or --soft-delete.
 		Example: `  lakectl upsert crm.customers customers.csv --key id --create
   lakectl upsert crm.customers events.jsonl --latest-by updated_at
   lakectl upsert crm.customers changes.csv --delete-when "op = 'D'" --soft-delete deleted
-  lakectl upsert crm.customers events-42.json --format debezium --writer cdc --batch 42`,
-		Args:              arguments,
+  lakectl upsert crm.customers events-42.json --format debezium --writer cdc --batch 42
+  lakectl upsert crm.customers --from-changes crm.events --latest-by updated_at`,
 		ValidArgsFunction: a.completeTableThenFiles,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.upsert(ctx, args[0], args[1:], &f) }),
 	}
 	f.load.register(a, cmd)
+	f.changes.register(a, cmd)
 	flags := cmd.Flags()
 	flags.Var(&f.latestBy, "latest-by", "the `COLUMN` that holds a row's version; an older one never replaces a newer")
 	flags.Var(&f.deleteWhen, "delete-when", "input rows for which `EXPR` is true delete their key; it may name columns that the table lacks")
@@ -61,6 +63,9 @@ func (f *upsertFlags) merge() table.Merge {
 }
 
 func (a *app) upsert(ctx context.Context, name string, files []string, f *upsertFlags) error {
+	if f.changes.source != "" {
+		return a.upsertChanges(ctx, name, f)
+	}
 	how := f.merge()
 	f.load.write.batch.operation = append([]string{"upsert", how.LatestBy, string(f.deleteWhen), how.SoftDelete}, how.Key...)
 	w, err := a.load(ctx, name, files, &f.load, loader{

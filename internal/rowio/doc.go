@@ -49,4 +49,9 @@
 // of all the delete files of a partition. A delete file that several tasks share is
 // read once, and held until the last of them. Keys too many for the budget are
 // indexed a share at a time instead, with a pass for each share.
+//
+// # Differences
+//
+// [RowsOf] turns the files in which two snapshots differ into the rows that went and
+// came, by position. [Net] takes out those that are on both sides, by value.
 package rowio
