@@ -51,7 +51,8 @@ func TestTheFirstBadStructIsTheOneNamed(t *testing.T) {
 	rows[60_000].Note, rows[99_999].Note = "\xff", "\xff"
 	for name, source := range structSources(rows) {
 		var last error
-		for _, last = range source(t.Context(), schema.MustOf[orders.Order](), nil) {
+		for _, err := range source(t.Context(), schema.MustOf[orders.Order](), nil) {
+			last = err
 		}
 		if bad, ok := errors.AsType[*schema.ValueError](last); !ok || bad.Row != 60_000 {
 			t.Errorf("%s: got %v", name, last)
