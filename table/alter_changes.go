@@ -105,11 +105,18 @@ func moveColumn(column string, other *string, after bool) Alteration {
 }
 
 // WidenColumn makes an int a long, a float a double, or gives a decimal more digits
-// before its point. In format version 3 it also makes a date a timestamp without a
-// zone, and gives an unknown column any type.
+// before its point. In format version 3 it also gives an unknown column any type
+// and, if [Forced], makes a date a timestamp without a zone.
 func WidenColumn(column string, t schema.Type) Alteration {
-	return onColumn("widen", column, func(d *design, n *schema.Node) error { return d.columns.Widen(n, t) })
+	return onColumn("widen", column, func(d *design, n *schema.Node) error {
+		if schema.KindOf(n.Type) == schema.KindDate && schema.Widens(n.Type, t) && !d.forced {
+			return errDateMisread
+		}
+		return d.columns.Widen(n, t)
+	})
 }
+
+var errDateMisread = errors.New("the format allows it, but Spark and Iceberg Java 1.12 then miss the earlier rows; force the change only if neither reads this table")
 
 // MakeOptional lets a required column be null. There is no way back.
 func MakeOptional(column string) Alteration {
@@ -200,7 +207,8 @@ func UnsetProperties(keys ...string) Alteration {
 var ErrWriterRecord = errors.New("it is a writer's record, and changing it can make that writer load a batch twice or skip one")
 
 // Forced lets [SetProperties] or [UnsetProperties] change writers' records, for
-// instance to remove that of a writer that will never run again.
+// instance to remove that of a writer that will never run again. It lets
+// [WidenColumn] make a change that other engines misread.
 func Forced(a Alteration) Alteration {
 	a.forced = true
 	return a

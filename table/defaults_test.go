@@ -168,7 +168,7 @@ func TestDefaultsThatCannotBeAreRefused(t *testing.T) {
 	old := l.create("a.old", "day date")
 	for _, change := range []table.Alteration{
 		table.AddColumn("a", schema.Int, table.Default(1)), table.SetDefault("day", "2026-07-25"), table.AddColumn("a", schema.Unknown),
-		table.AddColumn("a", schema.TimestampNs), table.WidenColumn("day", schema.Timestamp),
+		table.AddColumn("a", schema.TimestampNs), table.Forced(table.WidenColumn("day", schema.Timestamp)),
 	} {
 		if _, err := old.Alter(t.Context(), change); !errors.Is(err, metadata.ErrNeedsVersion3) {
 			t.Errorf("got %v in version 2", err)

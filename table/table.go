@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -69,6 +70,15 @@ func (t *Table) Name() string {
 
 // MemoryBudget returns about how many bytes one operation of this handle may hold.
 func (t *Table) MemoryBudget() int64 { return t.settings.budget }
+
+// Catalog returns the catalog that holds the table, or nil after [OpenFile].
+func (t *Table) Catalog() catalog.Catalog { return t.catalog }
+
+// Logger returns the logger that the handle was given, or one that discards.
+func (t *Table) Logger() *slog.Logger { return t.settings.logger }
+
+// ReportProgress calls the handle's [OnProgress] callback, for work that is built on it.
+func (t *Table) ReportProgress(p Progress) { t.settings.progress(p) }
 
 // Entry returns the table's latest metadata, and where that is stored.
 func (t *Table) Entry(ctx context.Context) (*catalog.Entry, error) {

@@ -53,7 +53,7 @@ func TestADateBecomesATimestamp(t *testing.T) {
 		tb.add("1|1969-12-31")
 		tb.add("2|2026-07-25")
 		tb.evolve(table.AddColumn("e", schema.Date, table.Default("2000-01-01")), table.AddColumn("f", schema.Float, table.Default(0.1)))
-		tb.evolve(table.WidenColumn("d", wide), table.WidenColumn("e", wide), table.WidenColumn("f", schema.Double))
+		tb.evolve(table.Forced(table.WidenColumn("d", wide)), table.Forced(table.WidenColumn("e", wide)), table.WidenColumn("f", schema.Double))
 		tb.add("3|2026-07-25 10:30|NULL|NULL")
 		tb.expect(table.Where("d <= '2026-07-25'"),
 			"1|1969-12-31T00:00:00|2000-01-01T00:00:00|0.10000000149011612", "2|2026-07-25T00:00:00|2000-01-01T00:00:00|0.10000000149011612")
@@ -64,12 +64,14 @@ func TestADateBecomesATimestamp(t *testing.T) {
 	tb := l.create("a.far", "a date, b date, c date", version3, table.PartitionBy("a, bucket(2, b)"))
 	tb.add("2026-07-25|2026-07-25|9999-12-31")
 	for _, column := range []string{"a", "b"} {
-		_, err := tb.Alter(t.Context(), table.WidenColumn(column, schema.Timestamp))
+		_, err := tb.Alter(t.Context(), table.Forced(table.WidenColumn(column, schema.Timestamp)))
 		wantError(t, err, "values would change")
 	}
 	_, err := tb.Alter(t.Context(), table.WidenColumn("c", schema.Timestamptz))
 	wantError(t, err, "date cannot become timestamptz")
-	tb.evolve(table.WidenColumn("c", schema.TimestampNs))
+	_, err = tb.Alter(t.Context(), table.WidenColumn("c", schema.TimestampNs))
+	wantError(t, err, "miss the earlier rows")
+	tb.evolve(table.Forced(table.WidenColumn("c", schema.TimestampNs)))
 	_, err = tb.Scan().Explain(t.Context())
 	wantError(t, err, `"c"`, "out of the range")
 }

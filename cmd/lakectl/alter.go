@@ -33,7 +33,7 @@ so succeeds and commits nothing.`,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.alter(ctx, args, dryRun, force) }),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and commit nothing")
-	cmd.Flags().BoolVar(&force, "force", false, "let set and unset change the records of writers")
+	cmd.Flags().BoolVar(&force, "force", false, "let set and unset change the records of writers, and widen-column make a date a timestamp")
 	return cmd
 }
 

@@ -23,7 +23,7 @@ func changeForms() []changeForm {
 			return table.RenameColumn(w.next(), w.next())
 		}},
 		{"drop-column", "COL", "", func(w *words) table.Alteration { return table.DropColumn(w.next()) }},
-		{"widen-column", "COL TYPE", "int to long, float to double, a longer decimal, date to timestamp", func(w *words) table.Alteration {
+		{"widen-column", "COL TYPE", "int to long, float to double, a longer decimal", func(w *words) table.Alteration {
 			return table.WidenColumn(w.next(), w.nextType())
 		}},
 		{"move-column", "COL PLACE", "first, last, before COL or after COL", parseMove},
