@@ -172,8 +172,8 @@ func (u SetProperties) apply(d *draft) error {
 	return nil
 }
 
-// RemoveSnapshots forgets snapshots, and skips those that are gone already. It
-// fails with [ErrConflict] if a branch or tag points to one.
+// RemoveSnapshots forgets snapshots and their statistics files, and skips those that
+// are gone already. It fails with [ErrConflict] if a branch or tag points to one.
 type RemoveSnapshots struct {
 	SnapshotIDs []int64
 }
@@ -191,6 +191,10 @@ func (u RemoveSnapshots) apply(d *draft) error {
 	isRemoved := func(s *storedSnapshot) bool { return removed[s.id] }
 	d.snapshots = slices.DeleteFunc(slices.Clone(d.snapshots), isRemoved)
 	d.byID = slices.DeleteFunc(slices.Clone(d.byID), isRemoved)
+
+	if err := d.removeStatistics(removed); err != nil {
+		return err
+	}
 
 	// With a gap in the log, travel to a time in the gap would find an earlier state.
 	log, err := d.SnapshotLog()

@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"strings"
 )
@@ -70,6 +71,16 @@ func Absolute(location string) (string, error) {
 		return "", fmt.Errorf("locate %s: %w", location, err)
 	}
 	return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/"), nil
+}
+
+// Canonical returns the same text for each way to write a location. It is for
+// comparing, and follows no links.
+func Canonical(location string) string {
+	if local, ok := LocalPath(location); ok {
+		return filepath.ToSlash(filepath.Clean(local))
+	}
+	_, rest := cutScheme(location)
+	return Scheme(location) + ":" + path.Clean(rest)
 }
 
 // Join adds path elements to a location, and leaves its spelling alone.

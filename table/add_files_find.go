@@ -125,20 +125,11 @@ func withoutLinks(location string) string {
 	return location
 }
 
-// spelling returns the same text for each way to write a location.
-func spelling(location string) string {
-	if local, ok := storage.LocalPath(location); ok {
-		return filepath.ToSlash(filepath.Clean(local))
-	}
-	_, rest, _ := strings.Cut(location, ":/")
-	return storage.Scheme(location) + ":" + path.Clean("/"+rest)
-}
-
 // checkOutside refuses a file in the table's own folders. Clean-ups delete only
 // there, so this alone keeps adopted files safe, whatever snapshots have expired.
 func checkOutside(meta *metadata.Table, location string) error {
 	for _, folder := range []string{meta.Location, meta.DataLocation(), meta.MetadataLocation()} {
-		if strings.HasPrefix(spelling(location), spelling(withoutLinks(folder))+"/") {
+		if strings.HasPrefix(storage.Canonical(location), storage.Canonical(withoutLinks(folder))+"/") {
 			return fmt.Errorf("%s is inside the table's folder %s, where clean-ups delete files; move it out first", location, folder)
 		}
 	}
@@ -167,7 +158,7 @@ func statLocal(location string) (info os.FileInfo) {
 
 // find returns the set's name for a file, or "".
 func (s *fileSet) find(location string, size int64) string {
-	if twin := s.bySpelling[spelling(location)]; twin != "" || !s.sizes[size] {
+	if twin := s.bySpelling[storage.Canonical(location)]; twin != "" || !s.sizes[size] {
 		return twin
 	}
 	info := statLocal(location)
@@ -188,7 +179,7 @@ func (s *fileSet) add(location string, size int64) (twin string) {
 		*s = fileSet{map[string]string{}, map[int64]bool{}, map[int64][]localFile{}}
 	}
 	twin = s.find(location, size)
-	s.bySpelling[spelling(location)] = location
+	s.bySpelling[storage.Canonical(location)] = location
 	if info := statLocal(location); info != nil {
 		at := info.ModTime().UnixNano()
 		s.sizes[size], s.byTime[at] = true, append(s.byTime[at], localFile{location, info})
