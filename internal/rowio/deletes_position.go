@@ -27,7 +27,8 @@ const deletedPositionID = 2147483545
 // positionFile is what a position delete file holds, by the path of the data file.
 type positionFile map[string]*Positions
 
-func positionSchema() *schema.Schema {
+// PositionSchema returns the columns of a position delete file.
+func PositionSchema() *schema.Schema {
 	return iceberg.NewSchema(0,
 		schema.Field{ID: manifest.DeletedPathID, Name: "file_path", Type: schema.String, Required: true},
 		schema.Field{ID: deletedPositionID, Name: "pos", Type: schema.Long, Required: true})
@@ -59,7 +60,7 @@ func (r *deleteReader) readAside(ctx context.Context, tasks []snapshot.Task, o R
 func (r *deleteReader) positionFile(ctx context.Context, d *snapshot.Delete) (positionFile, int64, error) {
 	file, err := storage.Cached(r.files.Cache, d.Path+"#positions", func() (positionFile, int64, error) {
 		file := positionFile{}
-		for rows, err := range r.readDeleteFiles(ctx, positionSchema(), d) {
+		for rows, err := range r.readDeleteFiles(ctx, PositionSchema(), d) {
 			if err != nil {
 				return nil, 0, err
 			}
@@ -108,13 +109,13 @@ func newPositionEncoder(meta *metadata.Table) (*datafile.Encoder, error) {
 	properties["write.target-file-size-bytes"] = strconv.Itoa(1 << 50) // a data file gets one
 	properties["write.metadata.metrics.column.file_path"] = "full"
 	properties["write.metadata.metrics.column.pos"] = "full"
-	return datafile.NewEncoder(positionSchema(), properties)
+	return datafile.NewEncoder(PositionSchema(), properties)
 }
 
 // encodePositions writes the deletes of one data file, in order.
 func encodePositions(e *datafile.Encoder, w *datafile.Writer, path string, set *Positions) error {
 	const strideBytes = 1 << 20
-	left, columns := int(set.GetCardinality()), schema.ToArrow(positionSchema())
+	left, columns := int(set.GetCardinality()), schema.ToArrow(PositionSchema())
 	positions := make([]uint64, min(left, 1+strideBytes/(8+len(path))))
 	paths := column.Repeat(arrow.BinaryTypes.String, []byte(path), len(positions))
 	for it := set.ManyIterator(); left > 0; {

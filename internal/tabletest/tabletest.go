@@ -43,21 +43,30 @@ type Lake struct {
 	catalog.Catalog
 	Dir string
 	t   *testing.T
+	end *ending
 }
 
-// NewLake returns an empty Lake that lasts as long as the test.
+// NewLake returns an empty Lake that lasts as long as the test. When the test ends,
+// every table in it is verified, unless [Lake.Damaged] says otherwise.
 func NewLake(t *testing.T, opts ...catalog.Option) Lake {
 	t.Helper()
-	return Lake{t: t, Dir: t.TempDir()}.Reopen(opts...)
+	l := Lake{t: t, Dir: t.TempDir(), end: &ending{}}.Reopen(opts...)
+	t.Cleanup(func() { l.end.verify(l, opts) })
+	return l
 }
 
 // Reopen returns the same lake as another process sees it, with empty caches.
 func (l Lake) Reopen(opts ...catalog.Option) Lake {
 	l.t.Helper()
-	uri := "sqlite:///" + filepath.Join(l.Dir, "catalog.db")
-	l.Catalog = Must(catalog.Open(l.t.Context(), uri, append([]catalog.Option{catalog.Warehouse(l.Dir)}, opts...)...))(l.t)
+	l.Catalog = l.connect(l.t.Context(), opts)
 	l.t.Cleanup(func() { l.Close() })
 	return l
+}
+
+func (l Lake) connect(ctx context.Context, opts []catalog.Option) catalog.Catalog {
+	l.t.Helper()
+	uri := "sqlite:///" + filepath.Join(l.Dir, "catalog.db")
+	return Must(catalog.Open(ctx, uri, append([]catalog.Option{catalog.Warehouse(l.Dir)}, opts...)...))(l.t)
 }
 
 // Create makes a table with columns as [schema.Parse] reads them.
