@@ -23,6 +23,8 @@ type Change struct {
 	// Next needs only Content, Path, SpecID, Partition and ContentOffset. An added
 	// file that has a FirstRowID keeps it.
 	Added, Removed []manifest.DataFile
+	// Clustering, if it is set, is all that the commit does.
+	Clustering *Clustering
 	// Summary goes into the snapshot's summary, apart from keys that Next sets itself.
 	Summary map[string]string
 }
@@ -77,6 +79,7 @@ func Next(ctx context.Context, files storage.Files, batch *storage.Batch, meta *
 		return nil, err
 	}
 	snap.Summary = b.summary(parent, c.Summary)
+	c.Clustering.summarize(snap.Summary, len(list))
 	if parent != nil {
 		files.Cache.Remove(parent.ManifestList + listSuffix) // a long-lived writer would fill the cache with these
 	}
@@ -127,6 +130,9 @@ func (b *builder) writeManifests(ctx context.Context, parent *metadata.Snapshot,
 	}
 	// A manifest without live files only records what an earlier snapshot removed.
 	kept := slices.DeleteFunc(slices.Clone(inherited), func(m manifest.File) bool { return m.LiveFiles() == 0 })
+	if c.Clustering != nil {
+		return b.swap(kept, c.Clustering)
+	}
 	if err := b.assignRowIDs(kept); err != nil {
 		return nil, err
 	}

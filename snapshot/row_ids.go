@@ -26,12 +26,19 @@ func (b *builder) assignRowIDs(list []manifest.File) error {
 		if m.SnapshotID != b.snap.ID {
 			rows += m.Existing.Rows
 		}
-		first := *b.snap.FirstRowID + *b.snap.AddedRows
-		if rows < 0 || first+rows < first {
-			return errors.New("the table's row IDs would not fit 64 bits")
+		if err := b.reserveRowIDs(m, rows); err != nil {
+			return err
 		}
-		m.FirstRowID = &first
-		*b.snap.AddedRows += rows
 	}
+	return nil
+}
+
+func (b *builder) reserveRowIDs(m *manifest.File, rows int64) error {
+	first := *b.snap.FirstRowID + *b.snap.AddedRows
+	if rows < 0 || first+rows < first {
+		return errors.New("the table's row IDs would not fit 64 bits")
+	}
+	m.FirstRowID = &first
+	*b.snap.AddedRows += rows
 	return nil
 }
