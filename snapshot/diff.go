@@ -133,7 +133,7 @@ func diffTasks(before, after []Task) (d Diff) {
 			continue
 		}
 		unpaired[f], paired[same[0]] = same[1:], true
-		if was := before[same[0]]; !sameDeletes(was.Deletes, t.Deletes) {
+		if was := before[same[0]]; !SameDeletes(was.Deletes, t.Deletes) {
 			d.Before, d.After = append(d.Before, was), append(d.After, t)
 		}
 	}
@@ -145,7 +145,8 @@ func diffTasks(before, after []Task) (d Diff) {
 	return d
 }
 
-func sameDeletes(a, b []*Delete) bool {
+// SameDeletes reports whether two lists have the same delete files, in any order.
+func SameDeletes(a, b []*Delete) bool {
 	compare := func(x, y *Delete) int {
 		return cmp.Or(strings.Compare(x.Path, y.Path), cmp.Compare(x.ContentOffset, y.ContentOffset))
 	}

@@ -27,6 +27,18 @@ type Change struct {
 	Clustering *Clustering
 	// Summary goes into the snapshot's summary, apart from keys that Next sets itself.
 	Summary map[string]string
+	// Rewrites, if set, is the snapshot from which the rows of the added files were
+	// read. The change is then a "replace", which leaves the table's rows as they are,
+	// and its files are as old as that snapshot, so that later equality deletes reach them.
+	Rewrites *metadata.Snapshot
+}
+
+// sequenceNumber returns the age of the added files' rows.
+func (c Change) sequenceNumber() int64 {
+	if c.Rewrites == nil {
+		return manifest.Unknown
+	}
+	return c.Rewrites.SequenceNumber
 }
 
 // NewID returns a random, positive snapshot ID that the table does not have.
@@ -80,6 +92,9 @@ func Next(ctx context.Context, files storage.Files, batch *storage.Batch, meta *
 	}
 	snap.Summary = b.summary(parent, c.Summary)
 	c.Clustering.summarize(snap.Summary, len(list))
+	if c.Rewrites != nil {
+		snap.Summary["operation"] = "replace"
+	}
 	if parent != nil {
 		files.Cache.Remove(parent.ManifestList + listSuffix) // a long-lived writer would fill the cache with these
 	}
@@ -136,7 +151,7 @@ func (b *builder) writeManifests(ctx context.Context, parent *metadata.Snapshot,
 	if err := b.assignRowIDs(kept); err != nil {
 		return nil, err
 	}
-	added, err := b.writeAdded(c.Added)
+	added, err := b.writeAdded(c.Added, c.sequenceNumber())
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +166,7 @@ func (b *builder) writeManifests(ctx context.Context, parent *metadata.Snapshot,
 }
 
 // writeAdded returns the manifests of the added files, newest first.
-func (b *builder) writeAdded(files []manifest.DataFile) ([]manifest.File, error) {
+func (b *builder) writeAdded(files []manifest.DataFile, sequenceNumber int64) ([]manifest.File, error) {
 	var rollers []*roller
 	for i := range files {
 		file := &files[i]
@@ -170,7 +185,7 @@ func (b *builder) writeAdded(files []manifest.DataFile) ([]manifest.File, error)
 		}
 		if err := rollers[at].add(&manifest.Entry{
 			Status: manifest.Added, SnapshotID: b.snap.ID,
-			SequenceNumber: manifest.Unknown, FileSequenceNumber: manifest.Unknown, File: *file,
+			SequenceNumber: sequenceNumber, FileSequenceNumber: manifest.Unknown, File: *file,
 		}); err != nil {
 			return nil, err
 		}

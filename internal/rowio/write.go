@@ -28,6 +28,8 @@ type WriteOptions struct {
 	// Rewrite says that batches are in [RewriteSchema], so that rows keep their
 	// lineage. Where it is null they inherit it, as new rows do.
 	Rewrite bool
+	// Name starts the files' names, and must be unique. By default it is a UUID.
+	Name string
 }
 
 // A Writer turns batches into the data files of one commit. It is for use by
@@ -82,7 +84,7 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 		return nil, err
 	}
 	w := &Writer{
-		batch: batch, meta: meta, splitter: splitter, encoder: encoder, name: uuid.NewString(),
+		batch: batch, meta: meta, splitter: splitter, encoder: encoder, name: cmp.Or(o.Name, uuid.NewString()),
 		byKey: map[string]*partitionWriter{}, sliceRows: firstSliceRows,
 	}
 	ctx, w.cancel = context.WithCancel(ctx)

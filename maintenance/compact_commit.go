@@ -1,0 +1,149 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
+)
+
+// commit commits those of the groups read from v that still stand, with the deletes that
+// nothing needs any more, and removes the files of the others.
+func (v *compactionView) commit(ctx context.Context, groups []rewrittenGroup) error {
+	var standing []bool
+	var change snapshot.Change
+	commit, err := v.table.Rewrite(ctx, v.Branch, func(ctx context.Context, meta *metadata.Table, head *metadata.Snapshot) (_ snapshot.Change, err error) {
+		now := v
+		if meta != v.meta {
+			// Files that change spec may land in partitions that the condition rules out,
+			// and it is bound to the schema as it was.
+			where := v.where
+			if len(groups) > 0 && groups[0].OldSpec || !schema.Same(meta.Schema(), v.meta.Schema()) {
+				where = nil
+			}
+			if now, err = v.lookAt(ctx, v.files, meta, head, where); err != nil {
+				return snapshot.Change{}, err
+			}
+		}
+		change, standing = v.changeTo(now, groups)
+		return change, nil
+	})
+	if errors.Is(err, catalog.ErrUnknown) {
+		return err
+	}
+	if err == nil && commit.SnapshotID == 0 && len(change.Removed) > 0 {
+		err = errors.New("the handle makes only dry runs; the plan says what would be done")
+	}
+	for i, g := range groups {
+		switch {
+		case err != nil:
+			g.batch.Discard()
+		case standing[i]:
+			v.countCommitted(g)
+		default:
+			g.batch.Discard()
+			v.countLost(ctx, g)
+		}
+	}
+	if err != nil || commit.SnapshotID == 0 {
+		return err
+	}
+	v.report.SnapshotID = commit.SnapshotID
+	v.report.Commits++
+	for i := range change.Removed {
+		if change.Removed[i].Content != manifest.Data {
+			v.report.RemovedDeleteFiles++
+		}
+	}
+	return nil
+}
+
+func (c *compaction) countCommitted(g rewrittenGroup) {
+	r := &c.report
+	r.Groups, r.RemovedFiles, r.RemovedBytes = r.Groups+1, r.RemovedFiles+g.Files, r.RemovedBytes+g.Bytes
+	for _, task := range g.tasks {
+		delete(c.inputs, task.Path)
+	}
+	for _, f := range g.outputs {
+		r.AddedFiles, r.AddedBytes, r.Rows = r.AddedFiles+1, r.AddedBytes+f.Size, r.Rows+f.Records
+		c.inputs[f.Path] = compactionInput{written: true}
+	}
+}
+
+func (c *compaction) countLost(ctx context.Context, g rewrittenGroup) {
+	c.report.Redone++
+	c.table.Logger().InfoContext(ctx, "compaction lost a group to another commit", "table", c.table.Name(), "partition", g.Partition, "files", g.Files)
+	for _, task := range g.tasks {
+		in := c.inputs[task.Path]
+		in.losses++
+		c.inputs[task.Path] = in
+	}
+}
+
+// changeTo states groups against a later head. It compares files, and needs no history.
+func (v *compactionView) changeTo(now *compactionView, groups []rewrittenGroup) (change snapshot.Change, standing []bool) {
+	live := make(map[string]*snapshot.Task, len(now.tasks))
+	for i := range now.tasks {
+		live[now.tasks[i].Path] = &now.tasks[i]
+	}
+	sameLayout := v.meta.FormatVersion == now.meta.FormatVersion && schema.Same(v.meta.Schema(), now.meta.Schema())
+	leaving := map[string]bool{}
+	for _, g := range groups {
+		stands := now == v || sameLayout && !v.newlyReached(now, g) && !slices.ContainsFunc(g.tasks, func(was snapshot.Task) bool {
+			return !v.sameRows(was, live[was.Path], g.OldSpec)
+		})
+		if standing = append(standing, stands); !stands {
+			continue
+		}
+		change.Added = append(change.Added, g.outputs...)
+		for _, task := range g.tasks {
+			change.Removed, leaving[task.Path] = append(change.Removed, task.File()), true
+		}
+	}
+	change.Removed, change.Rewrites = append(change.Removed, now.spentDeletes(leaving, v.head)...), v.head
+	return change, standing
+}
+
+// sameRows reports whether an input is live, and has lost or regained no rows but to
+// deletes that will reach the outputs too.
+func (v *compactionView) sameRows(was snapshot.Task, is *snapshot.Task, changesSpec bool) bool {
+	// The first commit after an upgrade gives rows their IDs.
+	if is == nil || is.SequenceNumber != was.SequenceNumber || (is.FirstRowID == nil) != (was.FirstRowID == nil) {
+		return false
+	}
+	return snapshot.SameDeletes(was.Deletes, slices.DeleteFunc(slices.Clone(is.Deletes), func(d *snapshot.Delete) bool {
+		return v.isNewEquality(d) && v.wroteKeysOf(d) && (!changesSpec || v.isGlobal(d))
+	}))
+}
+
+// newlyReached reports whether a group would move rows into the partition of a new
+// equality delete, which does not reach them where they are.
+func (v *compactionView) newlyReached(now *compactionView, g rewrittenGroup) bool {
+	return g.OldSpec && slices.ContainsFunc(now.deletes, func(d *snapshot.Delete) bool {
+		return v.isNewEquality(d) && !v.isGlobal(d) && slices.ContainsFunc(g.outputs, func(f manifest.DataFile) bool {
+			return f.SpecID == d.SpecID && f.Partition.Key() == d.Partition.Key()
+		})
+	})
+}
+
+func (v *compactionView) isNewEquality(d *snapshot.Delete) bool {
+	return d.Content == manifest.EqualityDeletes && d.SequenceNumber > v.head.SequenceNumber
+}
+
+func (v *compactionView) isGlobal(d *snapshot.Delete) bool {
+	spec, err := v.meta.SpecByID(d.SpecID)
+	return err == nil && spec.IsUnpartitioned()
+}
+
+// wroteKeysOf is false for a key that has been dropped, which the outputs lack.
+func (v *compactionView) wroteKeysOf(d *snapshot.Delete) bool {
+	return !slices.ContainsFunc(d.EqualityIDs, func(id int) bool {
+		_, found := schema.FindID(v.meta.Schema(), id)
+		return !found
+	})
+}

@@ -1,0 +1,198 @@
+package maintenance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
+	"github.com/lakekit/lakekit/table"
+)
+
+const (
+	// maxLosses is how often a file is read in vain before it is left for another run.
+	maxLosses = 5
+	// commitGrace is how long finished groups have to commit once the context has ended.
+	commitGrace = 10 * time.Second
+	// leastGroupBudget is the memory below which groups take turns.
+	leastGroupBudget = 64 << 20
+)
+
+// A compaction goes in rounds. Each looks at the head of the branch, rewrites the first
+// few groups side by side, and commits those that still stand. A group that lost is
+// simply found again, as are outputs that shrank enough to be merged once more, so a
+// run ends where a new plan would be empty.
+type compaction struct {
+	CompactOptions
+	table  *table.Table
+	inputs map[string]compactionInput
+	report CompactionReport
+
+	mu       sync.Mutex
+	progress table.Progress
+}
+
+func newCompaction(p *CompactionPlan) *compaction {
+	return &compaction{CompactOptions: p.options, table: p.table, inputs: maps.Clone(p.inputs)}
+}
+
+// A rewrittenGroup has its new files, which are durable.
+type rewrittenGroup struct {
+	CompactionGroup
+	batch   *storage.Batch
+	outputs []manifest.DataFile
+}
+
+func (c *compaction) run(ctx context.Context) error {
+	lasting, stop := outlast(ctx, commitGrace)
+	defer stop()
+	for {
+		v, err := c.look(ctx)
+		if err != nil {
+			return err
+		}
+		groups := v.groups()
+		if len(groups) == 0 && len(v.spentDeletes(nil, v.head)) == 0 {
+			return v.abandoned()
+		}
+		c.progress.Total = c.progress.Done
+		for _, g := range groups {
+			c.progress.Total += g.Rows
+		}
+		done, failure := v.rewriteAll(ctx, lasting, v.firstRound(groups))
+		if len(done) > 0 || failure == nil {
+			if err := v.commit(lasting, done); err != nil {
+				return err
+			}
+		}
+		if failure != nil {
+			return failure
+		}
+		if len(groups) == 0 {
+			return v.abandoned()
+		}
+	}
+}
+
+// outlast returns a context that ends a while after ctx does.
+func outlast(ctx context.Context, while time.Duration) (context.Context, func()) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(while):
+			cancel()
+		case <-lasting.Done():
+		}
+	})
+	return lasting, func() {
+		unwatch()
+		cancel()
+	}
+}
+
+// abandoned reports the files that lost too often.
+func (v *compactionView) abandoned() error {
+	for _, task := range v.tasks {
+		if v.inputs[task.Path].losses >= maxLosses {
+			return fmt.Errorf("%w: other commits changed the group of %s each of the %d times that it was read", metadata.ErrConflict, task.Path, maxLosses)
+		}
+	}
+	return nil
+}
+
+// firstRound returns the groups for one commit. Files move to the current spec before
+// the partitions that they move to are packed.
+func (v *compactionView) firstRound(groups []CompactionGroup) []CompactionGroup {
+	var bytes int64
+	files := 0
+	for i, g := range groups {
+		bytes, files = bytes+g.Bytes, files+g.Files
+		if i > 0 && (bytes > min(v.groupBytes(), packGroupBytes) || files > maxGroupFiles || g.OldSpec != groups[0].OldSpec) {
+			return groups[:i]
+		}
+	}
+	return groups
+}
+
+// rewriteAll returns the groups that it finished, even after a failure. Their files
+// are made under lasting.
+func (v *compactionView) rewriteAll(ctx, lasting context.Context, groups []CompactionGroup) (done []rewrittenGroup, _ error) {
+	budget := v.table.MemoryBudget()
+	// Small groups mostly wait for storage, so there are more of them than cores.
+	workers := max(min(len(groups), 4*runtime.GOMAXPROCS(0), int(budget/leastGroupBudget)), 1)
+	jobs, running := errgroup.WithContext(ctx)
+	jobs.SetLimit(workers)
+	results := make([]rewrittenGroup, len(groups))
+	for i, g := range groups {
+		jobs.Go(func() error {
+			if err := running.Err(); err != nil {
+				return err
+			}
+			batch := storage.NewBatch(lasting, v.files.Store)
+			outputs, err := v.rewrite(running, batch, g, budget/int64(workers))
+			if err != nil {
+				batch.Discard()
+				return err
+			}
+			results[i] = rewrittenGroup{g, batch, outputs}
+			return nil
+		})
+	}
+	failure := jobs.Wait()
+	for _, r := range results {
+		if r.batch == nil {
+			continue
+		}
+		if err := r.batch.Wait(); err != nil {
+			r.batch.Discard()
+			failure = cmp.Or(failure, err)
+		} else {
+			done = append(done, r)
+		}
+	}
+	return done, failure
+}
+
+func (v *compactionView) rewrite(ctx context.Context, batch *storage.Batch, g CompactionGroup, budget int64) ([]manifest.DataFile, error) {
+	if len(v.ZOrder) > 0 {
+		return nil, errors.ErrUnsupported
+	}
+	writer, err := rowio.NewWriter(ctx, batch, v.meta, rowio.WriteOptions{Budget: budget * 3 / 4, Rewrite: true, Name: v.newRunName()})
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Abort()
+	var reported int64
+	for b, err := range rowio.Read(ctx, v.files, v.meta, g.tasks, rowio.ReadOptions{
+		Schema: v.meta.Schema(), Projection: rowio.RewriteSchema(v.meta), Budget: budget / 4,
+		Progress: func(rows int64) {
+			v.advance(rows - reported)
+			reported = rows
+		},
+	}) {
+		if err == nil {
+			err = writer.Write(b)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return writer.Close()
+}
+
+func (c *compaction) advance(rows int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress.Done += rows
+	c.table.ReportProgress(c.progress)
+}
