@@ -3,6 +3,7 @@ package metadata
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,11 @@ var (
 	// Where these are not set, lakekit has a policy of its own, and they are -1.
 	CommitRetries   = IntProperty{Key: "commit.retry.num-retries", Default: -1}
 	CommitMinWaitMs = IntProperty{Key: "commit.retry.min-wait-ms", Default: -1}
+
+	// What expiry keeps, where a ref does not say. A ref's age has no limit by default.
+	MaxSnapshotAgeMs   = IntProperty{Key: "history.expire.max-snapshot-age-ms", Default: 5 * 24 * 3_600_000}
+	MinSnapshotsToKeep = IntProperty{Key: "history.expire.min-snapshots-to-keep", Default: 1}
+	MaxRefAgeMs        = IntProperty{Key: "history.expire.max-ref-age-ms", Default: math.MaxInt64}
 
 	// Timezone is lakekit's own: the zone of times that are given without one.
 	Timezone = ZoneProperty{Key: "lakekit.timezone"}
@@ -61,6 +67,7 @@ func checkProperties(properties map[string]string) error {
 	for _, p := range []IntProperty{
 		TargetFileSize, PreviousVersionsMax, ManifestTargetSize, ManifestMinCountToMerge,
 		CommitRetries, CommitMinWaitMs, CommitMaxWaitMs, CommitTotalTimeoutMs,
+		MaxSnapshotAgeMs, MinSnapshotsToKeep, MaxRefAgeMs,
 	} {
 		_, bad := p.Get(properties)
 		err = errors.Join(err, bad)

@@ -125,3 +125,12 @@ func (r AssertFormatVersion) check(t *Table) error {
 	}
 	return nil
 }
+
+// AssertThat requires what no other requirement can state. REST has no such
+// requirement, so a commit should also state as much as it can through the others.
+type AssertThat struct {
+	// Holds is given the version that the commit would replace.
+	Holds func(*Table) error
+}
+
+func (r AssertThat) check(t *Table) error { return r.Holds(t) }

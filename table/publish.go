@@ -82,6 +82,7 @@ func publish(a *attempt, tx *Tx, branch string, j *judge) (Publication, error) {
 		p.SnapshotID = head
 		return p, a.moveBranch(metadata.Main, head)
 	}
+	a.requireSnapshots(f.ours) // a replay takes over their files
 	if err := replay(a, tx, f, copied, j); err != nil {
 		return p, err
 	}

@@ -17,6 +17,8 @@ var (
 	ErrNoRef = errors.New("no such branch or tag")
 	// ErrRefExists reports a name that a branch or tag already has.
 	ErrRefExists = errors.New("the name is taken")
+
+	errDropMain = errors.New("main is the table itself, and cannot be dropped")
 )
 
 const maxRefName = 255
@@ -156,7 +158,7 @@ func (a *attempt) moveBranch(name string, snapshotID int64) error {
 
 func (t *Table) dropRef(ctx context.Context, kind metadata.RefType, name string) error {
 	if name == metadata.Main {
-		return t.named(errors.New("main is the table itself, and cannot be dropped"))
+		return t.named(errDropMain)
 	}
 	_, err := t.commitStep(ctx, []WriteOption{onMain}, func(a *attempt, _ *Tx) error {
 		if err := checkRef(a.draft, kind, name); err != nil {

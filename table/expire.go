@@ -1,0 +1,100 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+)
+
+// An Expiry names the snapshots, and the branches and tags, that a table forgets.
+type Expiry struct {
+	Snapshots []int64
+	Refs      []string
+}
+
+// Expire forgets what choose picks, and deletes no file: package maintenance does
+// both, by the table's retention. Choose is asked again whenever another commit comes
+// first, so a tag or a consumer that is made meanwhile is never overlooked.
+//
+// It returns what was forgotten, and the version of the table in which it was chosen.
+func (t *Table) Expire(ctx context.Context, choose func(*metadata.Table) (Expiry, error)) (e Expiry, from *catalog.Entry, err error) {
+	_, err = t.commitStep(ctx, []WriteOption{onMain}, func(a *attempt, _ *Tx) (err error) {
+		from = a.base
+		if e, err = choose(from.Metadata); err != nil || len(e.Snapshots)+len(e.Refs) == 0 {
+			return err
+		}
+		a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
+			if latest == from.Metadata {
+				return nil
+			}
+			return fmt.Errorf("%w: the table changed while its expiry was being judged", metadata.ErrConflict)
+		}})
+		return a.expire(e)
+	})
+	if err != nil {
+		return Expiry{}, nil, err
+	}
+	return e, from, nil
+}
+
+func (a *attempt) expire(e Expiry) error {
+	meta := a.base.Metadata
+	if slices.Contains(e.Refs, metadata.Main) {
+		return errDropMain
+	}
+	for _, name := range slices.Sorted(maps.Keys(meta.Refs)) {
+		a.requireRef(name)
+		switch {
+		case slices.Contains(e.Refs, name):
+			a.update(metadata.RemoveSnapshotRef{Name: name})
+			a.forgetRecords(meta, name)
+		case meta.Refs[name].Type == metadata.Branch:
+			a.settleRecords(meta, name)
+		}
+	}
+	a.update(metadata.RemoveSnapshots{SnapshotIDs: e.Snapshots})
+	return nil
+}
+
+// settleRecords stores where a branch's writers stand, while the snapshots still tell.
+// Another engine's rollback or fast-forward leaves the properties behind, and those are
+// trusted once the snapshots are gone.
+func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
+	head := meta.Refs[branch].SnapshotID
+	for _, writer := range writersAt(meta, head, branch, branch) {
+		key := writerProperty(branch, writer)
+		stored, err := decodeRecord[storedRecord](meta.Properties, key)
+		if err != nil { // which stops that writer, now as later
+			continue
+		}
+		record, err := recordAt(meta, head, writer, stored)
+		if err != nil && stored != nil {
+			// There is no telling. No snapshot will ever be newer than this, so it stays refused.
+			record = &storedRecord{stored.position, stored.SnapshotID, math.MaxInt64}
+		}
+		switch {
+		case record == nil && stored != nil:
+			a.update(metadata.RemoveProperties{Removals: []string{key}})
+		case record != nil && (stored == nil || *record != *stored):
+			a.update(metadata.SetProperties{Updates: map[string]string{key: encodeRecord(*record)}})
+		}
+	}
+}
+
+// requireSnapshots assumes that snapshots have not expired, and so that their files
+// are still there.
+func (a *attempt) requireSnapshots(snapshots []*metadata.Snapshot) {
+	a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
+		for _, snap := range snapshots {
+			if !latest.HasSnapshot(snap.ID) {
+				return fmt.Errorf("%w: snapshot %d expired meanwhile", metadata.ErrConflict, snap.ID)
+			}
+		}
+		return nil
+	}})
+}
