@@ -66,6 +66,8 @@ type Directory interface {
 	CreateNamespace(ctx context.Context, namespace string) error
 	// DropNamespace removes a namespace that holds nothing.
 	DropNamespace(ctx context.Context, namespace string) error
+	// Survey lists all that the catalog's database holds.
+	Survey(ctx context.Context) (Survey, error)
 	// Close releases connections.
 	Close() error
 }

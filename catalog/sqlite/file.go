@@ -24,6 +24,10 @@ type file struct {
 	seen atomic.Bool
 }
 
+func (f *file) Paths() []string {
+	return []string{f.path, f.path + "-wal", f.path + "-shm", f.path + "-journal"}
+}
+
 func (f *file) Exists() bool {
 	if f.seen.Load() {
 		return true

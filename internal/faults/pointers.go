@@ -10,7 +10,7 @@ import (
 )
 
 // pointers is a process's [catalog.Pointers]. Of the Directory it has only what
-// commits use, and every namespace exists.
+// commits and maintenance use, and every namespace exists.
 type pointers struct {
 	catalog.Directory
 	process *Process
@@ -39,6 +39,19 @@ func (p pointers) Get(ctx context.Context, name catalog.Ident) (string, error) {
 		return "", fmt.Errorf("%w: %s", catalog.ErrNoTable, name)
 	}
 	return location, nil
+}
+
+func (p pointers) Survey(ctx context.Context) (s catalog.Survey, err error) {
+	if err := p.call(ctx, "Survey", "", noEffect); err != nil {
+		return s, err
+	}
+	w := p.process.world
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for name, location := range w.pointers {
+		s.Pointers = append(s.Pointers, catalog.Pointer{Name: name, Location: location})
+	}
+	return s, nil
 }
 
 var errMoved = errors.New("the pointer has moved")

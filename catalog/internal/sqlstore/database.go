@@ -45,6 +45,8 @@ type Database struct {
 // A File is an embedded database's storage, which is made only when needed.
 type File interface {
 	Exists() bool
+	// Paths lists the files that it may have.
+	Paths() []string
 	Create(ctx context.Context) error
 }
 

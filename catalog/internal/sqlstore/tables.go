@@ -18,6 +18,10 @@ const whereTable = ` WHERE catalog_name = $1 AND table_namespace = $2 AND table_
 
 func (r record) isTable() bool { return r[typeColumn] == "" || r[typeColumn] == "TABLE" }
 
+func (r record) name() catalog.Ident {
+	return catalog.Ident{Namespace: r["table_namespace"], Table: r["table_name"]}
+}
+
 type store struct {
 	db      Database
 	catalog string
@@ -89,7 +93,7 @@ func (s *store) Tables(ctx context.Context, namespace string) ([]catalog.Ident, 
 	var names []catalog.Ident
 	for _, r := range found {
 		if r.isTable() {
-			names = append(names, catalog.Ident{Namespace: r["table_namespace"], Table: r["table_name"]})
+			names = append(names, r.name())
 		}
 	}
 	// Sorted here, since databases differ in their collation.
@@ -97,6 +101,21 @@ func (s *store) Tables(ctx context.Context, namespace string) ([]catalog.Ident, 
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Table, b.Table))
 	})
 	return names, nil
+}
+
+func (s *store) Survey(ctx context.Context) (survey catalog.Survey, err error) {
+	found, err := s.db.list(ctx, `SELECT * FROM iceberg_tables`)
+	for _, r := range found {
+		p := catalog.Pointer{Name: r.name(), Location: r["metadata_location"], View: !r.isTable()}
+		if r["catalog_name"] != s.catalog {
+			p.OtherCatalog = r["catalog_name"]
+		}
+		survey.Pointers = append(survey.Pointers, p)
+	}
+	if s.db.File != nil {
+		survey.Files = s.db.File.Paths()
+	}
+	return survey, err
 }
 
 func (s *store) Rename(ctx context.Context, from, to catalog.Ident) error {

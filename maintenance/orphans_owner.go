@@ -1,0 +1,196 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
+)
+
+// An ownFolder is a folder as its table spells it, and where it really is.
+type ownFolder struct{ location, place string }
+
+func folderAt(location string) ownFolder { return ownFolder{location, new(places).folder(location)} }
+
+func folderOfFile(location string) ownFolder {
+	folder, _ := path.Split(location)
+	return folderAt(folder)
+}
+
+func (f ownFolder) holds(place string) bool { return strings.HasPrefix(place, f.place) }
+
+// ownFolders are those that a table writes to. Properties or links may put the last
+// two outside the first.
+type ownFolders struct{ table, data, metadata ownFolder }
+
+func foldersOf(meta *metadata.Table) ownFolders {
+	return ownFolders{folderAt(meta.Location), folderAt(meta.DataLocation()), folderAt(meta.MetadataLocation())}
+}
+
+func (f ownFolders) hold(place string) bool {
+	return f.table.holds(place) || f.data.holds(place) || f.metadata.holds(place)
+}
+
+// roots returns the folders that are in no other.
+func (f ownFolders) roots() (roots []ownFolder) {
+	all := []ownFolder{f.table, f.data, f.metadata}
+	slices.SortStableFunc(all, func(a, b ownFolder) int { return len(a.place) - len(b.place) })
+	for _, folder := range all {
+		if !slices.ContainsFunc(roots, func(root ownFolder) bool { return root.holds(folder.place) }) {
+			roots = append(roots, folder)
+		}
+	}
+	return roots
+}
+
+// home is what the catalog tells of a table's surroundings.
+type home struct {
+	catalogFiles []string // by their real places
+	inWarehouse  bool
+}
+
+// checkSoleOwner fails if a file in the table's folders that it does not reach may be
+// in use all the same: by another entry in the catalog, or by the table it is a copy of.
+func checkSoleOwner(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry) (h home, err error) {
+	if err := checkInPlace(entry); err != nil {
+		return h, err
+	}
+	survey, err := checkNeighbours(ctx, cat, entry)
+	if err != nil {
+		return h, err
+	}
+	var homes []ownFolder
+	if survey.Warehouse != "" {
+		homes = append(homes, folderAt(survey.Warehouse))
+		h.inWarehouse = homes[0].holds(folderOfFile(entry.Location).place)
+	}
+	for _, file := range survey.Files {
+		folder := folderOfFile(file)
+		homes, h.catalogFiles = append(homes, folder), append(h.catalogFiles, folder.place+path.Base(file))
+	}
+	for _, folder := range slices.CompactFunc(homes, func(a, b ownFolder) bool { return a.place == b.place }) {
+		if err := checkNoCopyIn(ctx, folder, entry); err != nil {
+			return h, err
+		}
+	}
+	return h, nil
+}
+
+// checkInPlace fails for a metadata file that is not where it was written.
+func checkInPlace(entry *catalog.Entry) error {
+	if own := entry.Metadata.MetadataLocation(); folderOfFile(entry.Location).place != folderAt(own).place {
+		return fmt.Errorf("%w: %s was written in %s, and still names the files there", ErrMoved, entry.Location, own)
+	}
+	return nil
+}
+
+// checkNoCopyIn looks for the table in a warehouse that it is not in. A catalog that was
+// copied along with its warehouse points at the original, and misses the commits to it.
+func checkNoCopyIn(ctx context.Context, warehouse ownFolder, entry *catalog.Entry) error {
+	own := folderOfFile(entry.Location)
+	if warehouse.holds(own.place) {
+		return nil
+	}
+	parts := strings.Split(storage.Canonical(own.location), "/")
+	for i := len(parts) - 2; i > 0; i-- {
+		twin := folderAt(storage.Join(warehouse.location, parts[i:]...))
+		if twin.place == own.place {
+			continue
+		}
+		files, err := listMetadata(ctx, entry.Files, twin.location)
+		if errors.Is(err, storage.ErrNoBackend) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("look for a copy of the table: %w", err)
+		}
+		for _, f := range lastOfRuns(files) {
+			other, err := readIfMetadata(ctx, entry.Files.Store, f.Location)
+			if err != nil {
+				return fmt.Errorf("look for a copy of the table: %w", err)
+			}
+			if other != nil && other.UUID == entry.Metadata.UUID {
+				return fmt.Errorf("%w: %s holds a copy of it, but the catalog still points at the original in %s",
+					ErrMoved, twin.location, entry.Metadata.Location)
+			}
+		}
+	}
+	return nil
+}
+
+// checkNeighbours compares a table with every other entry in its catalog's database.
+func checkNeighbours(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry) (survey catalog.Survey, err error) {
+	own := foldersOf(entry.Metadata).roots()
+	var unread []catalog.Pointer
+	for range maxWalks {
+		if survey, err = cat.Survey(ctx); err != nil {
+			return survey, err
+		}
+		// A file that is gone is a damaged table's, unless its pointer has moved on.
+		if unread != nil && !slices.ContainsFunc(unread, func(p catalog.Pointer) bool { return !slices.Contains(survey.Pointers, p) }) {
+			return survey, nil
+		}
+		gone := make([]bool, len(survey.Pointers))
+		group, running := errgroup.WithContext(ctx)
+		group.SetLimit(listsInFlight)
+		for i, p := range survey.Pointers {
+			if p.Location != "" && (p.OtherCatalog != "" || p.Name != entry.Name) {
+				group.Go(func() (err error) {
+					gone[i], err = checkNeighbour(running, entry, own, p)
+					return err
+				})
+			}
+		}
+		if err := group.Wait(); err != nil || !slices.Contains(gone, true) {
+			return survey, err
+		}
+		unread = nil
+		for i, p := range survey.Pointers {
+			if gone[i] {
+				unread = append(unread, p)
+			}
+		}
+	}
+	return survey, fmt.Errorf("cannot tell which folders %s uses: its metadata keeps changing", describePointer(unread[0]))
+}
+
+// checkNeighbour judges a view or a damaged table by its pointer alone, so that one
+// such entry does not stop the upkeep of all the rest.
+func checkNeighbour(ctx context.Context, entry *catalog.Entry, own []ownFolder, p catalog.Pointer) (gone bool, err error) {
+	theirs := []ownFolder{folderOfFile(p.Location)}
+	if !p.View {
+		other, err := catalog.ReadEntry(ctx, entry.Files, p.Location)
+		switch gone = errors.Is(err, fs.ErrNotExist); {
+		case gone, errors.Is(err, metadata.ErrInvalid), errors.Is(err, storage.ErrNoBackend):
+		case err != nil:
+			return false, fmt.Errorf("cannot tell which folders %s uses: %w", describePointer(p), err)
+		case other.Metadata.UUID != "" && other.Metadata.UUID == entry.Metadata.UUID:
+			return false, fmt.Errorf("%w: %s has the same UUID; drop one of the two names, keeping the files", ErrShared, describePointer(p))
+		default:
+			theirs = append(foldersOf(other.Metadata).roots(), theirs...)
+		}
+	}
+	for _, a := range own {
+		for _, b := range theirs {
+			if a.holds(b.place) || b.holds(a.place) {
+				return false, fmt.Errorf("%w: its folder %s overlaps %s, which %s uses", ErrShared, a.location, b.location, describePointer(p))
+			}
+		}
+	}
+	return gone, nil
+}
+
+func describePointer(p catalog.Pointer) string {
+	if p.OtherCatalog != "" {
+		return fmt.Sprintf("%s in the catalog %q", p.Name, p.OtherCatalog)
+	}
+	return p.Name.String()
+}

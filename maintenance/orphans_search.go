@@ -1,0 +1,153 @@
+package maintenance
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lakekit/lakekit/storage"
+	"github.com/lakekit/lakekit/table"
+)
+
+// isBookkeeping tells the files that no metadata reaches, but that are in use: a Hadoop
+// catalog's pointer, a writer's claim to the next turn, and an unfinished erasure's list.
+func isBookkeeping(name string) bool {
+	return name == "version-hint.text" || name == "lakekit-waiting" || strings.HasPrefix(name, "erase-") && path.Ext(name) == ".json"
+}
+
+// An orphanSearch compares a listing of a table's folders with what the table reaches.
+//
+// It walks, lists, and then walks what was committed meanwhile. So every file in the
+// listing that had been committed by then is known to be live, and the listing need
+// not be held in memory.
+type orphanSearch struct {
+	table  *table.Table
+	cutoff time.Time // a file modified since may be a running write's
+	// allMetadata finds unreached metadata files however young, and however lately replaced.
+	allMetadata bool
+	// resumed is set where files are missing because a purge has deleted them.
+	resumed bool
+
+	live        filesInUse
+	home        home
+	strays      []metadataFile // that the table does not reach
+	found       fileList
+	bookkeeping []File
+	listed      int64
+	tooRecent   int64
+}
+
+func (s *orphanSearch) run(ctx context.Context) (err error) {
+	if s.table.Catalog() == nil {
+		return table.ErrReadOnly // a later version may reach anything
+	}
+	s.live.table = s.table
+	if err := s.live.update(ctx); err != nil {
+		return err
+	}
+	if s.home, err = checkSoleOwner(ctx, s.table.Catalog(), s.live.entry); err != nil {
+		return err
+	}
+	shown := make([]bool, s.live.expected.len())
+	for _, root := range s.live.folders.roots() {
+		for object, err := range s.live.entry.Files.List(ctx, root.location) {
+			if err == nil {
+				err = s.consider(root, object, shown)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if !s.resumed {
+		if err := s.live.requireShown(ctx, shown); err != nil {
+			return err
+		}
+	}
+	if err := s.live.update(ctx); err != nil {
+		return err
+	}
+	return s.judgeStrays(ctx)
+}
+
+func (s *orphanSearch) consider(root ownFolder, object storage.Object, shown []bool) error {
+	if s.listed++; s.listed%filesPerDelete == 0 {
+		s.table.ReportProgress(table.Progress{Done: s.listed})
+	}
+	if i, found := s.live.expected.index(object.Location); found {
+		shown[i] = true
+		return nil
+	}
+	subject := checksummed(object.Location)
+	folder, name := s.live.expected.file(subject)
+	switch {
+	case s.live.has(subject), !s.mayBeOrphan(root, folder, name):
+	case isBookkeeping(name):
+		s.bookkeeping = append(s.bookkeeping, File{Location: object.Location, Size: object.Size})
+	case s.live.namesOutside.has(name):
+		return fmt.Errorf("%w: it needs a file called %s in another folder, which may be %s under another spelling",
+			ErrSpelling, name, object.Location)
+	case isMetadataName(name) && subject == object.Location:
+		s.strays = append(s.strays, newMetadataFile(object))
+	case object.Modified.IsZero() || !object.Modified.Before(s.cutoff):
+		s.tooRecent++
+	default:
+		s.found.add(File{Location: object.Location, Size: object.Size})
+	}
+	return nil
+}
+
+// checksummed returns the file whose fate a Hadoop checksum shares. Any other is its own.
+func checksummed(location string) string {
+	folder, name := path.Split(location)
+	if subject, ok := strings.CutSuffix(name, ".crc"); ok && len(subject) > 1 && subject[0] == '.' {
+		return folder + subject[1:]
+	}
+	return location
+}
+
+// mayBeOrphan tells whether a file, given by its real place, is of a sort that Iceberg's
+// writers leave.
+func (s *orphanSearch) mayBeOrphan(root ownFolder, folder, name string) bool {
+	if isHidden(name) || slices.Contains(s.home.catalogFiles, folder+name) {
+		return false
+	}
+	for part := range strings.SplitSeq(strings.TrimPrefix(folder, root.place), "/") {
+		if isHidden(part) && !strings.Contains(part, "=") { // a partition field may start with _
+			return false
+		}
+	}
+	if f := s.live.folders; f.data.holds(folder) || f.metadata.holds(folder) {
+		return true
+	}
+	return isMetadataName(name) || slices.Contains([]string{".parquet", ".avro", ".orc", ".puffin", ".stats"}, path.Ext(name))
+}
+
+// isHidden follows Hadoop, whose tools keep their own state under such names.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+// orphans yields what was found, and has not been committed since.
+func (s *orphanSearch) orphans() iter.Seq[File] {
+	return func(yield func(File) bool) {
+		for f := range s.found.all() {
+			if !s.live.has(f.Location) && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// recheck allows for all that may have happened to a plan that was kept waiting.
+func (s *orphanSearch) recheck(ctx context.Context) (*remover, error) {
+	if _, err := checkSoleOwner(ctx, s.table.Catalog(), s.live.entry); err != nil {
+		return nil, err
+	}
+	if err := s.live.update(ctx); err != nil {
+		return nil, err
+	}
+	return newRemover(s.live.entry)
+}
