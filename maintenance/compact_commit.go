@@ -47,7 +47,7 @@ func (v *compactionView) commit(ctx context.Context, groups []rewrittenGroup) er
 			v.countCommitted(g)
 		default:
 			g.batch.Discard()
-			v.countLost(ctx, g)
+			v.countLost(ctx, g.CompactionGroup)
 		}
 	}
 	if err != nil || commit.SnapshotID == 0 {
@@ -75,7 +75,7 @@ func (c *compaction) countCommitted(g rewrittenGroup) {
 	}
 }
 
-func (c *compaction) countLost(ctx context.Context, g rewrittenGroup) {
+func (c *compaction) countLost(ctx context.Context, g CompactionGroup) {
 	c.report.Redone++
 	c.table.Logger().InfoContext(ctx, "compaction lost a group to another commit", "table", c.table.Name(), "partition", g.Partition, "files", g.Files)
 	for _, task := range g.tasks {
@@ -83,6 +83,20 @@ func (c *compaction) countLost(ctx context.Context, g rewrittenGroup) {
 		in.losses++
 		c.inputs[task.Path] = in
 	}
+}
+
+// overtaken reports whether some of the groups that could not be read have lost anyway.
+func (v *compactionView) overtaken(ctx context.Context, groups []CompactionGroup) bool {
+	now, err := v.look(ctx)
+	if err != nil {
+		return false
+	}
+	unwritten := make([]rewrittenGroup, len(groups))
+	for i, g := range groups {
+		unwritten[i].CompactionGroup = g
+	}
+	_, standing := v.changeTo(now, unwritten)
+	return slices.Contains(standing, false)
 }
 
 // changeTo states groups against a later head. It compares files, and needs no history.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"runtime"
 	"sync"
@@ -69,7 +70,11 @@ func (c *compaction) run(ctx context.Context) error {
 		for _, g := range groups {
 			c.progress.Total += g.Rows
 		}
-		done, failure := v.rewriteAll(ctx, lasting, v.firstRound(groups))
+		round := v.firstRound(groups)
+		done, failure := v.rewriteAll(ctx, lasting, round)
+		if errors.Is(failure, fs.ErrNotExist) && v.overtaken(ctx, round) {
+			failure = nil // another commit replaced the file, and expiry removed it
+		}
 		if len(done) > 0 || failure == nil {
 			if err := v.commit(lasting, done); err != nil {
 				return err
