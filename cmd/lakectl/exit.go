@@ -13,6 +13,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -24,6 +25,7 @@ const (
 	exitUsage    = 2
 	exitConflict = 4
 	exitUnknown  = 5
+	exitPartly   = 6
 	exitSkipped  = 99
 )
 
@@ -34,6 +36,14 @@ var errSkipped = errors.New("the input has no rows; nothing was done")
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// partlyDone is a failure after some of the work was done for good.
+type partlyDone struct{ error }
+
+func (e partlyDone) Error() string {
+	return e.error.Error() + "; part of the work is done, and it is safe to run this again"
+}
+func (e partlyDone) Unwrap() error { return e.error }
 
 // exitStatus says how a command ended, if badly, and returns the status for it.
 func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int {
@@ -63,11 +73,14 @@ func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int
 
 func statusOf(err error) int {
 	_, misused := errors.AsType[usageError](err)
+	_, partly := errors.AsType[partlyDone](err)
 	switch {
 	case err == nil, errors.Is(err, errReaderLeft):
 		return exitDone
 	case errors.Is(err, catalog.ErrUnknown):
 		return exitUnknown
+	case partly:
+		return exitPartly
 	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced):
 		return exitConflict
 	case errors.Is(err, errSkipped):
@@ -110,6 +123,8 @@ func hintFor(err error) string {
 		return "Add --allow-empty to remove them, or --skip-if-empty to keep them."
 	case errors.Is(err, table.ErrNoKey):
 		return "Name it with --key, or store it with 'lakectl alter TABLE key COLUMNS'."
+	case errors.Is(err, maintenance.ErrNoSortOrder):
+		return "Give it one with 'lakectl alter TABLE sort ORDER', or use --zorder."
 	case errors.Is(err, table.ErrDuplicateKey):
 		return "Name the column that tells which row is the latest with --latest-by."
 	case errors.Is(err, table.ErrDeletesNeedWriter):
