@@ -2,15 +2,13 @@ package ingest_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/lakekit/lakekit/catalog"
-	_ "github.com/lakekit/lakekit/catalog/sqlite"
 	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -25,13 +23,7 @@ type replica struct {
 
 func newReplica(t *testing.T, columns string, format ingest.Format) *replica {
 	t.Helper()
-	dir := t.TempDir()
-	cat, err := catalog.Open(t.Context(), "sqlite:///"+filepath.Join(dir, "catalog.db"), catalog.Warehouse(dir))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cat.Close() })
-	made, err := table.Create(t.Context(), cat, "a.b", mustParse(t, "id int not null, "+columns), table.Key("id"))
+	made, err := table.Create(t.Context(), tabletest.NewLake(t), "a.b", mustParse(t, "id int not null, "+columns), table.Key("id"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/catalog/sqlite"
+	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage/storagetest"
 	"github.com/lakekit/lakekit/stream"
@@ -41,7 +42,11 @@ type lake struct {
 func newLake(t testing.TB, opts ...table.Option) *lake {
 	l := &lake{t: t, Pointers: must(sqlite.Connect(sqlite.URI(filepath.Join(t.TempDir(), "catalog.db")), catalog.DefaultName))(t)}
 	l.cat = catalog.New(l, must(catalog.NewConfig(catalog.Warehouse("mem://lake"), catalog.Store(&storagetest.Memory{})))(t))
-	t.Cleanup(func() { l.cat.Close() })
+	t.Cleanup(func() {
+		l.down.Store(false)
+		tabletest.Verify(t, l.cat)
+		l.cat.Close()
+	})
 	// The shared zstd decoder holds a channel, which cannot pass between bubbles.
 	opts = append([]table.Option{table.Properties(map[string]string{"write.parquet.compression-codec": "snappy"})}, opts...)
 	l.table = must(table.Create(t.Context(), l.cat, "a.events", schema.MustOf[event](), opts...))(t)

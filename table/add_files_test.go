@@ -53,7 +53,7 @@ func (d dump) writeArrow(name string, fields []arrow.Field, rows string) string 
 }
 
 func (tb tbl) adopt(locations ...string) error {
-	_, err := tb.AddFiles(tb.t.Context(), locations)
+	_, err := tb.AddFiles(tb.T.Context(), locations)
 	return err
 }
 
@@ -69,11 +69,11 @@ func TestAHiveFolderIsAdoptedInPlace(t *testing.T) {
 	}
 
 	dry := must(tb.AddFiles(t.Context(), []string{d.dir}, table.DryRun()))(t)
-	if tb.expect(everything); dry.AddedRows != 5 || dry.AddedFiles != 3 {
+	if tb.Expect(everything); dry.AddedRows != 5 || dry.AddedFiles != 3 {
 		t.Errorf("a dry run gave %+v", dry)
 	}
 	must(0, tb.adopt(d.dir))(t)
-	tb.expect(everything, "1|2|a/b 5%|NULL", "2|NaN|a/b 5%|NULL", "3|NULL|a/b 5%|NULL", "4|6|NULL|NULL", "5|NULL|Oslo|NULL")
+	tb.Expect(everything, "1|2|a/b 5%|NULL", "2|NaN|a/b 5%|NULL", "3|NULL|a/b 5%|NULL", "4|6|NULL|NULL", "5|NULL|Oslo|NULL")
 	for condition, files := range map[string]int{"id = 4": 1, "v is nan": 2, "v < 3": 2, "city is null": 1, "id > 5": 0} {
 		if plan := must(tb.Scan(table.Where(condition)).Plan(t.Context()))(t); len(plan.Tasks) != files {
 			t.Errorf("%s reads %d files, want %d", condition, len(plan.Tasks), files)
@@ -89,8 +89,8 @@ func TestFiltersSeeMappedNamesPartitionValuesAndDefaults(t *testing.T) {
 	tb := l.create("a.t", "id long, p int", table.PartitionBy("p"), version3)
 	must(0, tb.adopt(d.write("p=7/0", "id long", `{"id": 1}, {"id": 2}`)))(t)
 	tb.evolve(table.AddColumn("later", schema.String, table.Default("x")))
-	tb.expect(table.Where("id = 2 and p = 7 and later = 'x'"), "2|7|x")
-	tb.expect(table.Where("id = 3 or p != 7 or later is null"))
+	tb.Expect(table.Where("id = 2 and p = 7 and later = 'x'"), "2|7|x")
+	tb.Expect(table.Where("id = 3 or p != 7 or later is null"))
 }
 
 func TestFilesThatDoNotFitAreRefusedByName(t *testing.T) {
@@ -127,9 +127,9 @@ func TestFilesThatDoNotFitAreRefusedByName(t *testing.T) {
 	} {
 		wantError(t, tb.adopt(good, file), filepath.Base(file), want)
 	}
-	tb.expect(everything)
+	tb.Expect(everything)
 	must(0, tb.adopt(good))(t)
-	tb.expect(everything, "1|NULL|NULL|NULL")
+	tb.Expect(everything, "1|NULL|NULL|NULL")
 }
 
 func TestAFileIsAdoptedOnlyOnce(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAFileIsAdoptedOnlyOnce(t *testing.T) {
 		}
 	}
 	tb.publish()
-	tb.expect(everything, "1")
+	tb.Expect(everything, "1")
 }
 
 func TestTwoRivalsAdoptTheFirstFileOnce(t *testing.T) {
@@ -165,7 +165,7 @@ func TestTwoRivalsAdoptTheFirstFileOnce(t *testing.T) {
 	tb := l.create("a.t", "v int")
 	raced, _ := l.hook(func(int) { must(0, tb.adopt(file))(t) })
 	wantError(t, raced.open("a.t").adopt(file), table.ErrAlreadyAdded.Error())
-	tb.expect(everything, "1")
+	tb.Expect(everything, "1")
 }
 
 func TestAMappedNameNeverPassesToAnotherColumn(t *testing.T) {
@@ -176,13 +176,13 @@ func TestAMappedNameNeverPassesToAnotherColumn(t *testing.T) {
 	}})
 	must(0, tb.adopt(d.write("1", "old int, c int", `{"old": 1, "c": 2}`), d.write("2", "a int", `{"a": 3}`)))(t)
 	wantError(t, tb.adopt(d.write("3", "b int", `{"b": 4}`)), "stands for field 9")
-	tb.expect(everything, "1|NULL|2", "3|NULL|NULL")
+	tb.Expect(everything, "1|NULL|2", "3|NULL|NULL")
 
 	tb = l.create("a.u", "a int, b int")
 	raced, _ := l.hook(func(commit int) {
 		if commit == 1 {
 			l.elsewhere(tb, metadata.SetProperties{Updates: map[string]string{"schema.name-mapping.default": `[{"field-id": 2, "names": ["a"]}]`}})
-			tb.add("0|0")
+			tb.Add("0|0")
 		}
 	})
 	wantError(t, raced.open("a.u").adopt(d.dir+"/2"), "add them again")
@@ -192,7 +192,7 @@ func TestPublishDoesNotDoubleAFileThatBothSidesAdopted(t *testing.T) {
 	ctx, l := t.Context(), newLake(t)
 	file := newDump(t).write("a.parquet", "v int", `{"v": 2}`)
 	tb := l.create("a.t", "v int")
-	before := tb.add("1")
+	before := tb.Add("1")
 	dev := l.branch(tb)
 	adopted := must(tb.AddFiles(ctx, []string{file}))(t)
 	must(tb.Rollback(ctx, table.AtSnapshot(before.SnapshotID)))(t)
@@ -201,5 +201,5 @@ func TestPublishDoesNotDoubleAFileThatBothSidesAdopted(t *testing.T) {
 	if _, err := tb.Publish(ctx, "dev"); !errors.Is(err, table.ErrAlreadyAdded) {
 		t.Errorf("got %v, want ErrAlreadyAdded", err)
 	}
-	tb.expect(everything, "1", "2")
+	tb.Expect(everything, "1", "2")
 }

@@ -12,8 +12,8 @@ import (
 
 func TestAnAnswerIsReadLikeAnyScan(t *testing.T) {
 	tb := newLake(t).create("shop.sales", "id long, city string, amount long")
-	tb.add("1|Oslo|5", "2|Bergen|7", "3|Oslo|1")
-	tb.add("4|Oslo|10", "5|Tromsø|2")
+	tb.Add("1|Oslo|5", "2|Bergen|7", "3|Oslo|1")
+	tb.Add("4|Oslo|10", "5|Tromsø|2")
 	question := []table.ScanOption{table.Where("id > 1"), table.GroupBy("city"), table.Aggregate("count(*), sum(amount) as total")}
 
 	type line struct {
@@ -43,13 +43,13 @@ func TestAnAnswerIsReadLikeAnyScan(t *testing.T) {
 func TestAPlainCountOpensNoDataFile(t *testing.T) {
 	tb := newLake(t).create("shop.sales", "id long")
 	count := table.Aggregate("count(*)")
-	tb.expect(count, "0")
-	tb.add("1", "2", "3")
-	tb.expect(count, "3")
+	tb.Expect(count, "0")
+	tb.Add("1", "2", "3")
+	tb.Expect(count, "3")
 	if e := must(tb.Scan(count).Explain(t.Context()))(t); e.BytesRead != 0 {
 		t.Errorf("read %d bytes", e.BytesRead)
 	}
-	if diff := cmp.Diff([]string{"2"}, tb.rows(count, table.Where("id > 1"))); diff != "" {
+	if diff := cmp.Diff([]string{"2"}, tb.Rows(count, table.Where("id > 1"))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -61,9 +61,9 @@ func TestGroupsBeyondTheBudgetAreReadAgainButExplainedOnce(t *testing.T) {
 		ids = append(ids, strconv.Itoa(id))
 	}
 	roomy := l.create("shop.sales", "id long")
-	roomy.add(ids...)
+	roomy.Add(ids...)
 	tight := l.open("shop.sales", table.MemoryBudget(256<<10))
-	if diff := cmp.Diff(ids, tight.rows(table.GroupBy("id"))); diff != "" {
+	if diff := cmp.Diff(ids, tight.Rows(table.GroupBy("id"))); diff != "" {
 		t.Error(diff)
 	}
 	once := must(roomy.Scan(table.GroupBy("id")).Explain(t.Context()))(t)
@@ -75,7 +75,7 @@ func TestGroupsBeyondTheBudgetAreReadAgainButExplainedOnce(t *testing.T) {
 
 func TestAnOverflowNamesItsColumn(t *testing.T) {
 	tb := newLake(t).create("shop.sales", "cents long")
-	tb.add("9223372036854775807", "1")
+	tb.Add("9223372036854775807", "1")
 	_, err := tb.Scan(table.Aggregate("sum(cents)")).Count(t.Context())
 	if wantError(t, err, "shop.sales", `"cents"`); !errors.Is(err, table.ErrOverflow) {
 		t.Errorf("%v is not ErrOverflow", err)

@@ -58,7 +58,7 @@ func TestATransactionMeetsARivalsChange(t *testing.T) {
 			}
 			must(0, err)(t)
 			if tb.expectColumns(c.columns); c.want != "" {
-				tb.expect(table.Where("b is null or b > 0"), c.want)
+				tb.Expect(table.Where("b is null or b > 0"), c.want)
 			}
 		})
 	}
@@ -68,7 +68,7 @@ func TestFilesWrittenBeforeTheirPartitionSourceWidenedAreFound(t *testing.T) {
 	for narrow, wide := range map[string]string{"int": "long", "float": "double", "decimal(4,0)": "decimal(20,0)"} {
 		l := newLake(t)
 		tb := l.create("a.t", "v "+narrow, table.PartitionBy("v"))
-		tb.add("1")
+		tb.Add("1")
 		must(tb.CreateBranch(t.Context(), table.Ref{Name: "dev"}))(t)
 		must(tb.Append(t.Context(), textRows("-3"), table.OnBranch("dev")))(t)
 		must(0, tb.Transact(t.Context(), func(tx *table.Tx) error {
@@ -79,8 +79,8 @@ func TestFilesWrittenBeforeTheirPartitionSourceWidenedAreFound(t *testing.T) {
 			t.Error("the branch was not replayed")
 		}
 		for _, reader := range []tbl{tb, l.reopen().open("a.t")} {
-			reader.expect(table.Where("w < 0"), "-2", "-3")
-			reader.expect(table.Where("w = -3"), "-3")
+			reader.Expect(table.Where("w < 0"), "-2", "-3")
+			reader.Expect(table.Where("w = -3"), "-3")
 		}
 	}
 }
@@ -90,7 +90,7 @@ func TestRowsAreRefusedOnceAnotherEngineRequiresWhatTheyLack(t *testing.T) {
 	tb := l.create("a.t", "a int")
 	must(tb.CreateBranch(t.Context(), table.Ref{Name: "dev"}))(t)
 	must(tb.Append(t.Context(), textRows("NULL"), table.OnBranch("dev")))(t)
-	tb.add("1")
+	tb.Add("1")
 	inFlight := tb.Transact(t.Context(), func(tx *table.Tx) error {
 		required := must(schema.Parse("a int not null"))(t)
 		required.ID = 1
@@ -102,7 +102,7 @@ func TestRowsAreRefusedOnceAnotherEngineRequiresWhatTheyLack(t *testing.T) {
 	for _, err := range []error{inFlight, replayed} {
 		wantError(t, err, "conflict", `"a" became required`)
 	}
-	tb.expect(everything, "1")
+	tb.Expect(everything, "1")
 }
 
 func TestAFormerNameWorksUntilAnotherColumnTakesIt(t *testing.T) {
@@ -146,7 +146,7 @@ func TestAFormerNameIsItsLastHoldersWhenASchemaComesBack(t *testing.T) {
 	tb.alter(swapNames("a", "b")...)
 	tb.alter(table.RenameColumn("a", "x"))
 	must(tb.Append(t.Context(), table.Rows([]struct{ A int32 }{{7}})))(t)
-	tb.expect(everything, "7|NULL")
+	tb.Expect(everything, "7|NULL")
 }
 
 func oneBatch(t *testing.T, b arrow.RecordBatch) array.RecordReader {

@@ -19,18 +19,18 @@ import (
 type alterations = []table.Alteration
 
 func (tb tbl) alter(changes ...table.Alteration) table.Altered {
-	tb.t.Helper()
-	return must(tb.Alter(tb.t.Context(), changes...))(tb.t)
+	tb.T.Helper()
+	return must(tb.Alter(tb.T.Context(), changes...))(tb.T)
 }
 
 func (tb tbl) expectColumns(want string) {
-	tb.t.Helper()
+	tb.T.Helper()
 	var got []string
 	for _, n := range schema.Nodes(tb.entry().Metadata.Schema()) {
 		got = append(got, fmt.Sprintf("%d:%s", n.ID, n.FullName))
 	}
 	if strings.Join(got, " ") != want {
-		tb.t.Errorf("got columns %s, want %s", got, want)
+		tb.T.Errorf("got columns %s, want %s", got, want)
 	}
 }
 
@@ -56,13 +56,13 @@ func TestWidenedColumnsAreFilteredInOldAndNewFiles(t *testing.T) {
 		t.Run(c.to+" by "+c.spec, func(t *testing.T) {
 			l := newLake(t)
 			tb := l.create("a.t", "v "+c.from, table.PartitionBy(c.spec))
-			tb.add("-2", "9")
+			tb.Add("-2", "9")
 			tb.alter(table.WidenColumn("v", must(schema.ParseType(c.to))(t)))
-			tb.add("6000000000")
+			tb.Add("6000000000")
 			for _, reader := range []tbl{tb, l.reopen().open("a.t")} {
-				reader.expect(table.Where("v < 0"), "-2")
-				reader.expect(table.Where("v > 9"), "6000000000")
-				reader.expect(table.Where("v in (9, 6000000000)"), "9", "6000000000")
+				reader.Expect(table.Where("v < 0"), "-2")
+				reader.Expect(table.Where("v > 9"), "6000000000")
+				reader.Expect(table.Where("v in (9, 6000000000)"), "9", "6000000000")
 			}
 		})
 	}
@@ -70,19 +70,19 @@ func TestWidenedColumnsAreFilteredInOldAndNewFiles(t *testing.T) {
 
 func TestValuesFollowTheirIDThroughSwapDropAndAdd(t *testing.T) {
 	tb := newLake(t).create("a.t", "a int, b int")
-	tb.add("1|2")
+	tb.Add("1|2")
 	tb.alter(swapNames("a", "b")...)
 	tb.alter(table.DropColumn("b"))
 	tb.alter(table.AddColumn("b", schema.Int))
 	tb.expectColumns("2:a 3:b")
-	tb.expect(table.Where("a = 2 and b is null"), "2|NULL")
-	tb.expect(table.Where("b = 1 or b = 2"))
+	tb.Expect(table.Where("a = 2 and b is null"), "2|NULL")
+	tb.Expect(table.Where("b = 1 or b = 2"))
 }
 
 func TestAColumnOfAnEarlierSpecIsKeptButSuchATableReads(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "id int, city string", table.PartitionBy("city"))
-	tb.add("1|Oslo")
+	tb.Add("1|Oslo")
 	tb.alter(table.SetPartitioning(""))
 	_, err := tb.Alter(t.Context(), table.DropColumn("city"))
 	wantError(t, err, `"city"`, "partition spec 0", "other engines")
@@ -92,14 +92,14 @@ func TestAColumnOfAnEarlierSpecIsKeptButSuchATableReads(t *testing.T) {
 	).Replace(string(must(tb.entry().Metadata.Encode(nil))(t)))
 	foreign := l.register("a.foreign", text)
 	foreign.alter(table.AddColumn("n", schema.Int))
-	foreign.add("2|5")
-	foreign.expect(table.Where("id > 0"), "1|NULL", "2|5")
+	foreign.Add("2|5")
+	foreign.Expect(table.Where("id > 0"), "1|NULL", "2|5")
 }
 
 // register adds a table whose metadata is text.
 func (l lake) register(name, text string) tbl {
 	l.t.Helper()
-	path := l.dir + "/00001-" + name + ".metadata.json"
+	path := l.Dir + "/00001-" + name + ".metadata.json"
 	must(0, os.WriteFile(path, []byte(text), 0o600))(l.t)
 	must(l.Register(l.t.Context(), must(catalog.ParseIdent(name))(l.t), path))(l.t)
 	return l.open(name)
@@ -113,9 +113,9 @@ func TestThePastKeepsItsNamesThroughARollback(t *testing.T) {
 		return time.Now()
 	}
 	early := moment()
-	first := table.AtSnapshot(tb.add("1").SnapshotID)
+	first := table.AtSnapshot(tb.Add("1").SnapshotID)
 	tb.alter(table.RenameColumn("qty", "units"))
-	tb.add("2")
+	tb.Add("2")
 	between := moment()
 	must(tb.Rollback(t.Context(), first))(t)
 	for _, c := range []struct {
@@ -128,7 +128,7 @@ func TestThePastKeepsItsNamesThroughARollback(t *testing.T) {
 		{table.AsOf(moment()), "qty", []string{"1"}},
 		{table.Point{}, "units", []string{"1"}},
 	} {
-		tb.expect(c.at, c.rows...)
+		tb.Expect(c.at, c.rows...)
 		if got := must(tb.Scan(c.at).Schema(t.Context()))(t).Field(0).Name; got != c.name {
 			t.Errorf("the column is %q, want %q", got, c.name)
 		}
@@ -139,11 +139,11 @@ func TestThePastKeepsItsNamesThroughARollback(t *testing.T) {
 
 func TestOneFilterPrunesOldAndNewSpecs(t *testing.T) {
 	tb := newLake(t).create("a.t", "at date", table.PartitionBy("month(at)"), table.Properties(map[string]string{"write.metadata.metrics.default": "none"}))
-	tb.add("2026-01-05", "2026-01-06", "2026-02-05")
+	tb.Add("2026-01-05", "2026-01-06", "2026-02-05")
 	tb.alter(table.SetPartitioning("day(at)"))
-	tb.add("2026-01-05", "2026-01-06", "2026-02-05")
+	tb.Add("2026-01-05", "2026-01-06", "2026-02-05")
 	where := table.Where("at = '2026-01-05'")
-	tb.expect(where, "2026-01-05", "2026-01-05")
+	tb.Expect(where, "2026-01-05", "2026-01-05")
 	if plan := must(tb.Scan(where).Plan(t.Context()))(t); plan.Files != 5 || len(plan.Tasks) != 2 {
 		t.Errorf("the plan reads %d of %d files, want 2 of 5", len(plan.Tasks), plan.Files)
 	}
@@ -261,16 +261,16 @@ func TestPropertiesThatNameColumnsFollowThem(t *testing.T) {
 
 func TestAnEarlyVersion1TableCanBeUpgradedAndWritten(t *testing.T) {
 	l := newLake(t)
-	tb := l.register("a.old", `{"format-version":1,"location":"`+l.dir+`/old","last-updated-ms":1,"last-column-id":1,
+	tb := l.register("a.old", `{"format-version":1,"location":"`+l.Dir+`/old","last-updated-ms":1,"last-column-id":1,
 		"schema":{"type":"struct","fields":[{"id":1,"name":"v","type":"int","required":false}]},
 		"partition-spec":[{"name":"v","transform":"identity","source-id":1}]}`)
 	if _, err := tb.Alter(t.Context(), table.SetPartitioning("")); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 	tb.alter(table.UpgradeFormat(2))
-	tb.add("1")
+	tb.Add("1")
 	tb = l.reopen().open("a.old")
-	tb.expect(table.Where("v = 1"), "1")
+	tb.Expect(table.Where("v = 1"), "1")
 	if text := string(must(tb.entry().Metadata.Encode(nil))(t)); !strings.Contains(text, `"field-id":1000`) || tb.entry().Metadata.UUID == "" {
 		t.Errorf("version 2 needs partition field IDs and a UUID: %s", text)
 	}

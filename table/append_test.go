@@ -77,11 +77,11 @@ func TestEverySourceComesBackWhole(t *testing.T) {
 func TestALostSwapIsCommittedOnTopOfTheWinner(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "v int")
-	tb.add("1")
+	tb.Add("1")
 	var winner table.Commit
-	loser := must(tb.Append(t.Context(), meanwhile(func() { winner = l.reopen().open("a.t").add("2") }, textRows("3"))))(t)
+	loser := must(tb.Append(t.Context(), meanwhile(func() { winner = l.reopen().open("a.t").Add("2") }, textRows("3"))))(t)
 
-	tb.expect(everything, "1", "2", "3")
+	tb.Expect(everything, "1", "2", "3")
 	head := must(tb.entry().Metadata.Head(metadata.Main))(t)
 	if head.ID != loser.SnapshotID || *head.ParentID != winner.SnapshotID || head.SequenceNumber != 3 || head.Summary["total-records"] != "3" {
 		t.Errorf("the snapshot does not follow the winner %d: %+v", winner.SnapshotID, head)
@@ -103,7 +103,7 @@ func TestAHandleDoesNotWriteToAnotherTableOfItsName(t *testing.T) {
 	if !errors.Is(during, metadata.ErrReplaced) || !errors.Is(after, metadata.ErrReplaced) {
 		t.Errorf("got %v and %v, want ErrReplaced", during, after)
 	}
-	l.open("a.t").expect(everything)
+	l.open("a.t").Expect(everything)
 }
 
 func TestAFailedAppendLeavesNothing(t *testing.T) {
@@ -116,7 +116,7 @@ func TestAFailedAppendLeavesNothing(t *testing.T) {
 	}
 	l := newLake(t)
 	tb := l.create("a.t", "id int not null", table.PartitionBy("bucket(4, id)"), table.Properties(map[string]string{"write.target-file-size-bytes": "100"}))
-	tb.add("7")
+	tb.Add("7")
 	before := l.files("")
 	for cause, rows := range map[string]table.Source{
 		`column "id", row 1000`: table.Rows(ids),
@@ -137,7 +137,7 @@ func TestAFailedAppendLeavesNothing(t *testing.T) {
 	if _, err := tb.Append(ctx, meanwhile(cancel, table.Rows(ids[:999]))); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)
 	}
-	tb.expect(everything, "7")
+	tb.Expect(everything, "7")
 	if diff := cmp.Diff(before, l.files("")); diff != "" {
 		t.Errorf("files (-before +after):\n%s", diff)
 	}
@@ -145,7 +145,7 @@ func TestAFailedAppendLeavesNothing(t *testing.T) {
 
 func TestNoRowsMakeNoSnapshot(t *testing.T) {
 	tb := newLake(t).create("a.t", "v int")
-	if commit := tb.add(); commit != (table.Commit{}) || tb.entry().Metadata.NumSnapshots() != 0 {
+	if commit := tb.Add(); commit != (table.Commit{}) || tb.entry().Metadata.NumSnapshots() != 0 {
 		t.Errorf("got %+v", commit)
 	}
 }
@@ -164,7 +164,7 @@ func TestCreateWithIsAllOrNothing(t *testing.T) {
 	if _, _, err := table.CreateWith(ctx, l, "a.t", s, textRows("3")); !errors.Is(err, catalog.ErrTableExists) {
 		t.Errorf("got %v, want ErrTableExists", err)
 	}
-	l.open("a.t").expect(everything, "1", "2")
+	l.open("a.t").Expect(everything, "1", "2")
 }
 
 func TestThousandsOfPartitionsInASmallBudget(t *testing.T) {
@@ -180,7 +180,7 @@ func TestThousandsOfPartitionsInASmallBudget(t *testing.T) {
 	if commit.AddedRows != 200_000 || commit.AddedFiles != 2000 {
 		t.Errorf("got %+v, want one file for each of 2000 partitions", commit)
 	}
-	if got := len(tb.rows(table.Where("round = 99"))); got != 2000 {
+	if got := len(tb.Rows(table.Where("round = 99"))); got != 2000 {
 		t.Errorf("got %d rows of the last round, want 2000", got)
 	}
 }

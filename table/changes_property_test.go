@@ -16,6 +16,7 @@ import (
 	"github.com/lakekit/lakekit/internal/deletetest"
 	"github.com/lakekit/lakekit/internal/randrows"
 	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/snapshot"
@@ -45,10 +46,10 @@ func (s *story) someRows(part int) []string {
 }
 
 func (s *story) step() {
-	ctx, t, some := s.t.Context(), s.t, table.Where("id >= ? and id < ?", s.IntN(12), 8+s.IntN(12))
+	ctx, t, some := s.T.Context(), s.T, table.Where("id >= ? and id < ?", s.IntN(12), 8+s.IntN(12))
 	switch n := s.IntN(12); {
 	case n < 3 || len(s.snapshots) == 0:
-		s.add(s.someRows(-1)...)
+		s.Add(s.someRows(-1)...)
 	case n < 5:
 		must(s.Delete(ctx, some))(t)
 	case n == 5:
@@ -81,18 +82,18 @@ func (s *story) alter() {
 	if columns.NumFields() > 3 {
 		choices[4] = table.DropColumn(last)
 	}
-	must(s.Alter(s.t.Context(), choices[s.IntN(len(choices))]))(s.t)
+	must(s.Alter(s.T.Context(), choices[s.IntN(len(choices))]))(s.T)
 }
 
 func (s *story) pick() int64 { return s.snapshots[s.IntN(len(s.snapshots))] }
 
 // state counts the rows of a snapshot in some columns of any schema, by a plain scan.
 func (s *story) state(id int64, columns *schema.Schema, where string) map[string]int {
-	e, ctx, counts := s.entry(), s.t.Context(), map[string]int{}
-	bound := must(filter.Bind(must(filter.Parse(where))(s.t), columns, nil))(s.t)
-	plan := must(snapshot.PlanScan(ctx, e.Files, e.Metadata, must(e.Metadata.Snapshot(id))(s.t), bound))(s.t)
+	e, ctx, counts := s.entry(), s.T.Context(), map[string]int{}
+	bound := must(filter.Bind(must(filter.Parse(where))(s.T), columns, nil))(s.T)
+	plan := must(snapshot.PlanScan(ctx, e.Files, e.Metadata, must(e.Metadata.Snapshot(id))(s.T), bound))(s.T)
 	for b, err := range rowio.Read(ctx, e.Files, e.Metadata, plan.Tasks, rowio.ReadOptions{Schema: columns, Filter: bound}) {
-		for _, line := range randrows.Lines(columns, must(b, err)(s.t)) {
+		for _, line := range randrows.Lines(columns, must(b, err)(s.T)) {
 			counts[line]++
 		}
 	}
@@ -100,7 +101,7 @@ func (s *story) state(id int64, columns *schema.Schema, where string) map[string
 }
 
 // applyChanges applies changes in order to counted rows, and fails on any that is not needed.
-func applyChanges(t failer, counts map[string]int, changes []change) {
+func applyChanges(t tabletest.Failer, counts map[string]int, changes []change) {
 	t.Helper()
 	deleted, inserting := map[string]bool{}, false
 	for _, c := range changes {
@@ -143,10 +144,10 @@ func (s *story) compare(from, to int64) {
 		opts = append(opts, table.Select("part", "id"))
 	}
 	reader := s.lake.open("a.t", table.MemoryBudget([]int64{1 << 10, 0}[s.IntN(2)]))
-	columns, changes := changeLines(s.t.Context(), s.t, reader.Changes(table.AtSnapshot(from), table.AtSnapshot(to), opts...))
+	columns, changes := changeLines(s.T.Context(), s.T, reader.Changes(table.AtSnapshot(from), table.AtSnapshot(to), opts...))
 	counts := s.state(from, columns, where)
-	if applyChanges(s.t, counts, changes); !maps.Equal(counts, s.state(to, columns, where)) {
-		s.t.Fatalf("from step %d to %d where %s: %v do not give the later state", slices.Index(s.snapshots, from), slices.Index(s.snapshots, to), where, changes)
+	if applyChanges(s.T, counts, changes); !maps.Equal(counts, s.state(to, columns, where)) {
+		s.T.Fatalf("from step %d to %d where %s: %v do not give the later state", slices.Index(s.snapshots, from), slices.Index(s.snapshots, to), where, changes)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakekit/lakekit/internal/randrows"
 	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/snapshot"
@@ -26,7 +27,7 @@ func rowsGoBy(mode metadata.RowMode) table.Option {
 }
 
 // changeLines returns the table's columns among those of changes, and each row as text.
-func changeLines(ctx context.Context, t failer, c *table.Changes) (columns *schema.Schema, lines []change) {
+func changeLines(ctx context.Context, t tabletest.Failer, c *table.Changes) (columns *schema.Schema, lines []change) {
 	t.Helper()
 	fields := must(c.Schema(ctx))(t).Fields()
 	last := len(fields) - 1
@@ -88,10 +89,10 @@ func TestChangesAreNet(t *testing.T) {
 		ctx, head := t.Context(), table.Point{}
 		tb := newLake(t).create("a.t", numberedColumns, rowsGoBy(mode))
 		expectChanges(t, tb.Changes(head, head))
-		first := tb.add("1|a", "2|b", "2|b", "3|c")
+		first := tb.Add("1|a", "2|b", "2|b", "3|c")
 		updated := must(tb.Update(ctx, table.Set{"v": "z"}, table.Where("id = 1")))(t)
 		must(tb.Delete(ctx, table.Where("id = 2")))(t)
-		tb.add("2|b", "4|d", "5|e")
+		tb.Add("2|b", "4|d", "5|e")
 		must(tb.Delete(ctx, table.Where("id = 4")))(t)
 
 		expectChanges(t, tb.Changes(after(first), head), "-1a", "-2b", "+1z", "+5e")
@@ -106,19 +107,20 @@ func TestChangesAreNet(t *testing.T) {
 
 func TestChangesReadOnlyWhatChanged(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("a.t", numberedColumns, table.PartitionBy("v"))
-	tb.add("1|a", "2|a")
+	tb.Add("1|a", "2|a")
 	needless := slices.Concat(l.files(".parquet"), l.files("-m0.avro"))
 	if len(needless) != 2 {
 		t.Fatalf("want a data file and its manifest, got %q", needless)
 	}
-	from := tb.add("3|b", "4|b")
-	tb.add("5|c")
+	from := tb.Add("3|b", "4|b")
+	tb.Add("5|c")
 	must(tb.Delete(t.Context(), table.Where("id = 3")))(t)
 	before := l.files(".parquet")
 	l.compactElsewhere(tb)
 	needless = append(needless, slices.DeleteFunc(l.files(".parquet"), func(path string) bool { return slices.Contains(before, path) })...)
-	tb.add("6|a")
+	tb.Add("6|a")
 
 	for _, path := range needless {
 		must(0, os.Remove(path))(t)
@@ -129,7 +131,7 @@ func TestChangesReadOnlyWhatChanged(t *testing.T) {
 func TestChangesNeedNoHistoryBetweenTheirPoints(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", numberedColumns)
-	first, second := tb.add("1|a"), tb.add("2|b")
+	first, second := tb.Add("1|a"), tb.Add("2|b")
 	l.compactElsewhere(tb)
 	compacted := tb.entry().Metadata.Refs[metadata.Main].SnapshotID
 	l.elsewhere(tb, expire(second))

@@ -12,14 +12,14 @@ import (
 )
 
 func (tb tbl) follow(source tbl, how table.Merge, opts ...table.WriteOption) table.Commit {
-	tb.t.Helper()
-	return must(tb.UpsertChanges(tb.t.Context(), source.Table, how, opts...))(tb.t)
+	tb.T.Helper()
+	return must(tb.UpsertChanges(tb.T.Context(), source.Table, how, opts...))(tb.T)
 }
 
 func (tb tbl) expectHeldAt(c table.Commit) {
-	tb.t.Helper()
-	if got := must(table.ConsumerPositions(tb.entry().Metadata))(tb.t); !maps.Equal(got, map[string]int64{"upsert:a.latest": c.SnapshotID}) {
-		tb.t.Errorf("the source's consumers are %v, want one at %d", got, c.SnapshotID)
+	tb.T.Helper()
+	if got := must(table.ConsumerPositions(tb.entry().Metadata))(tb.T); !maps.Equal(got, map[string]int64{"upsert:a.latest": c.SnapshotID}) {
+		tb.T.Errorf("the source's consumers are %v, want one at %d", got, c.SnapshotID)
 	}
 }
 
@@ -31,27 +31,27 @@ func TestALatestTableFollowsItsHistory(t *testing.T) {
 	if c := latest.follow(history, how); c != (table.Commit{}) {
 		t.Errorf("an empty source gave %+v", c)
 	}
-	first := history.add("1|b|2|U|x", "1|a|1|U|x", "2|a|1|U|x", "3|a|1|U|x")
+	first := history.Add("1|b|2|U|x", "1|a|1|U|x", "2|a|1|U|x", "3|a|1|U|x")
 	if c := latest.follow(history, how, table.DryRun()); c.AddedRows != 3 || len(must(history.Consumers(ctx))(t)) > 0 {
 		t.Errorf("a dry run gave %+v, or left a consumer", c)
 	}
 	before := latest.follow(history, how)
-	latest.expect(everything, "1|b|2", "2|a|1", "3|a|1")
+	latest.Expect(everything, "1|b|2", "2|a|1", "3|a|1")
 	history.expectHeldAt(first)
 	if c := latest.follow(history, how); c != (table.Commit{}) {
 		t.Errorf("with nothing new, got %+v", c)
 	}
 
-	history.add("1|late|0|U|x", "2|NULL|5|D|x")
+	history.Add("1|late|0|U|x", "2|NULL|5|D|x")
 	must(history.Delete(ctx, table.Where("id = 3")))(t)
 	l.compactElsewhere(history)
 	must(history.Alter(ctx, table.RenameColumn("v", "value")))(t)
-	last := history.add("4|d|1|U|x")
+	last := history.Add("4|d|1|U|x")
 	for range 2 { // a rollback takes the position back with the rows
 		if c := latest.follow(history, how); c.RowCounts != (table.RowCounts{AddedRows: 1, DeletedRows: 1}) {
 			t.Errorf("got %+v", c)
 		}
-		latest.expect(everything, "1|b|2", "3|a|1", "4|d|1")
+		latest.Expect(everything, "1|b|2", "3|a|1", "4|d|1")
 		history.expectHeldAt(last)
 		l.elsewhere(latest, moveMain(before))
 	}
@@ -61,34 +61,34 @@ func TestTheLastRowOfAKeyWinsWhateverWasTrimmed(t *testing.T) {
 	for _, mode := range []metadata.RowMode{metadata.CopyOnWrite, metadata.MergeOnRead} {
 		l, ctx := newLake(t), t.Context()
 		history, latest := l.create("a.history", numberedColumns, rowsGoBy(mode)), l.create("a.latest", numberedColumns, table.Key("id"))
-		history.add("1|a", "2|old", "2|x", "3|a")
-		history.add("1|b", "2|new")
+		history.Add("1|a", "2|old", "2|x", "3|a")
+		history.Add("1|b", "2|new")
 		latest.follow(history, table.Merge{})
-		latest.expect(everything, "1|b", "2|new", "3|a")
+		latest.Expect(everything, "1|b", "2|new", "3|a")
 
 		must(history.Delete(ctx, table.Where("id = 1 and v = 'a'")))(t) // may carry 2|old over
-		history.add("1|c")
-		history.add("1|a")
+		history.Add("1|c")
+		history.Add("1|a")
 		must(history.Update(ctx, table.Set{"v": "z"}, table.Where("id = 3")))(t)
 		latest.follow(history, table.Merge{})
-		latest.expect(everything, "1|a", "2|new", "3|z")
+		latest.Expect(everything, "1|a", "2|new", "3|z")
 	}
 }
 
 func TestALatestTableRefusesAGap(t *testing.T) {
 	l, ctx := newLake(t), t.Context()
 	history, latest := l.create("a.history", numberedColumns), l.create("a.latest", numberedColumns, table.Key("id"))
-	first := history.add("1|a")
-	history.add("2|b")
+	first := history.Add("1|a")
+	history.Add("2|b")
 	latest.follow(history, table.Merge{})
 	l.elsewhere(history, moveMain(first))
-	last := history.add("3|c")
+	last := history.Add("3|c")
 
 	if _, err := latest.UpsertChanges(ctx, history.Table, table.Merge{}); !errors.Is(err, table.ErrPositionLost) {
 		t.Errorf("got %v", err)
 	}
 	latest.follow(history, table.Merge{}, table.Force())
-	latest.expect(everything, "1|a", "2|b", "3|c")
+	latest.Expect(everything, "1|a", "2|b", "3|c")
 	history.expectHeldAt(last)
 
 	_, err := latest.UpsertChanges(ctx, latest.Table, table.Merge{})
@@ -102,7 +102,7 @@ func TestOverlappingUpsertsFromChangesNeverGoBack(t *testing.T) {
 	history, latest := l.create("a.history", numberedColumns), l.create("a.latest", numberedColumns, table.Key("id"))
 	var runs sync.WaitGroup
 	for round := range 8 {
-		history.add(fmt.Sprint("0|", round), fmt.Sprint(round+1, "|x"))
+		history.Add(fmt.Sprint("0|", round), fmt.Sprint(round+1, "|x"))
 		own := l.open("a.latest")
 		runs.Go(func() {
 			if _, err := own.UpsertChanges(t.Context(), history.Table, table.Merge{}); err != nil {
@@ -111,5 +111,5 @@ func TestOverlappingUpsertsFromChangesNeverGoBack(t *testing.T) {
 		})
 	}
 	runs.Wait()
-	latest.expect(everything, "0|7", "1|x", "2|x", "3|x", "4|x", "5|x", "6|x", "7|x", "8|x")
+	latest.Expect(everything, "0|7", "1|x", "2|x", "3|x", "4|x", "5|x", "6|x", "7|x", "8|x")
 }

@@ -69,7 +69,7 @@ func TestWaitingAppendsShareACommitButNotTheirFaults(t *testing.T) {
 		if !errors.Is(errs[2], context.Canceled) || !errors.Is(errs[3], table.ErrFenced) || errors.Join(errs[1], errs[4], errs[5], errs[6]) != nil {
 			t.Fatalf("got errors %v", errs)
 		}
-		tb.expect(everything, "0", "1", "4", "5", "6")
+		tb.Expect(everything, "0", "1", "4", "5", "6")
 		if commits[4].SnapshotID != commits[5].SnapshotID || commits[4].SnapshotID == commits[6].SnapshotID || commits[4].AddedRows != 1 {
 			t.Errorf("got commits %+v; want a snapshot for each set of labels, and each caller's own counts", commits)
 		}
@@ -94,18 +94,18 @@ func TestRetryLimits(t *testing.T) {
 				rival := l.create("a.t", "v int", table.Properties(c.properties))
 				unlucky, _ := l.hook(func(commit int) {
 					if commit <= 20 {
-						rival.add("0")
+						rival.Add("0")
 					}
 				})
 				_, err := unlucky.open("a.t").Append(t.Context(), textRows("1"))
 				time.Sleep(time.Minute) // the loop's last pause
 				if c.limit == "" {
 					must(0, err)(t)
-					rival.expect(table.Where("v = 1"), "1")
+					rival.Expect(table.Where("v = 1"), "1")
 					return
 				}
 				wantError(t, err, catalog.ErrConflict.Error(), c.limit)
-				rival.expect(table.Where("v = 1"))
+				rival.Expect(table.Where("v = 1"))
 			})
 		})
 	}
@@ -130,7 +130,7 @@ func TestManyGoroutinesAndHandlesLoseNothing(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	handles[0].expect(everything, want...)
+	handles[0].Expect(everything, want...)
 }
 
 func TestATransactionIsSeenWholeOrNotAtAll(t *testing.T) {
@@ -142,7 +142,7 @@ func TestATransactionIsSeenWholeOrNotAtAll(t *testing.T) {
 			ended = tx
 			must(0, tx.Append(ctx, textRows("1")))(t)
 			must(0, tx.Alter(t.Context(), table.SetProperties(map[string]string{"loaded": last})))(t)
-			tb.expect(everything)
+			tb.Expect(everything)
 			_ = tx.Append(ctx, textRows(last)) // ignoring a failure must not commit the rest
 			return nil
 		}
@@ -157,7 +157,7 @@ func TestATransactionIsSeenWholeOrNotAtAll(t *testing.T) {
 		tx.OnCommit(func(c table.Commit) { commit = c })
 		return changes("2")(tx)
 	}))(t)
-	tb.expect(table.AtSnapshot(commit.SnapshotID), "1", "2")
+	tb.Expect(table.AtSnapshot(commit.SnapshotID), "1", "2")
 	if meta := tb.entry().Metadata; meta.Properties["loaded"] != "2" || len(must(meta.MetadataLog())(t)) != 1 || commit.AddedRows != 2 {
 		t.Errorf("got %+v and properties %v; want one commit with everything", commit, meta.Properties)
 	}
@@ -170,13 +170,13 @@ func TestOldMetadataGoesOnlyAfterItsGrace(t *testing.T) {
 			l := newLake(t)
 			tb := l.create("a.t", "v int", table.Properties(map[string]string{"write.metadata.previous-versions-max": "2", property: "false"}))
 			for range 5 {
-				tb.add("1")
+				tb.Add("1")
 			}
 			time.Sleep(catalog.MetadataGrace - time.Second)
-			tb.add("1")
+			tb.Add("1")
 			young := len(l.files(".json"))
 			time.Sleep(time.Second)
-			tb.add("1")
+			tb.Add("1")
 			want := 8
 			if deletes {
 				want = 5 // the current one, two in its log, and two that left it just now

@@ -17,14 +17,14 @@ func TestAConsumerMovesOnlyWhenItAcknowledges(t *testing.T) {
 	expectChanges(t, empty)
 	must(0, empty.Ack(ctx))(t)
 
-	first := tb.add("1|a")
+	first := tb.Add("1|a")
 	expectChanges(t, tb.ChangesFor("c"), "+1a")
 	limited := tb.ChangesFor("c", table.Limit(0))
 	expectChanges(t, limited)
 	wantError(t, limited.Ack(ctx), "limit")
 	read := tb.ChangesFor("c")
 	expectChanges(t, read, "+1a")
-	second := tb.add("2|b")
+	second := tb.Add("2|b")
 	must(0, read.Ack(ctx))(t)
 	if got := must(tb.Consumers(ctx))(t); len(got) != 1 || got[0] != (table.Consumer{Name: "c", SnapshotID: first.SnapshotID, Behind: 1}) {
 		t.Errorf("got %+v", got)
@@ -52,11 +52,11 @@ func TestALostPositionIsAnErrorAndNoGap(t *testing.T) {
 	} {
 		l, ctx := newLake(t), t.Context()
 		tb := l.create("a.t", numberedColumns)
-		before, at := tb.add("1|a"), tb.add("2|b")
+		before, at := tb.Add("1|a"), tb.Add("2|b")
 		must(0, tb.Ack(ctx, "c", at.SnapshotID))(t)
-		tb.add("3|c")
+		tb.Add("3|c")
 		lose(l, tb, before, at)
-		head := tb.add("4|d")
+		head := tb.Add("4|d")
 
 		_, readErr := tb.ChangesFor("c").Count(ctx)
 		for _, err := range []error{readErr, tb.Ack(ctx, "c", head.SnapshotID), tb.Ack(ctx, "new", at.SnapshotID), must(tb.Consumers(ctx))(t)[0].Lost} {
@@ -68,7 +68,7 @@ func TestALostPositionIsAnErrorAndNoGap(t *testing.T) {
 		if err := tb.DropConsumer(ctx, "c"); !errors.Is(err, table.ErrNoConsumer) {
 			t.Errorf("dropping it again gave %v", err)
 		}
-		if got := must(tb.ChangesFor("c").Count(ctx))(t); got != int64(len(tb.rows())) {
+		if got := must(tb.ChangesFor("c").Count(ctx))(t); got != int64(len(tb.Rows())) {
 			t.Errorf("%s: starting again gave %d rows", name, got)
 		}
 	}

@@ -24,34 +24,34 @@ var version3 = table.FormatVersion(3)
 type onlyID struct{ ID int32 }
 
 func (tb tbl) addID(id int32) {
-	tb.t.Helper()
-	must(tb.Append(tb.t.Context(), table.Rows([]onlyID{{id}})))(tb.t)
+	tb.T.Helper()
+	must(tb.Append(tb.T.Context(), table.Rows([]onlyID{{id}})))(tb.T)
 }
 
 // addJSON appends rows that have only the given columns.
 func (tb tbl) addJSON(columns, rows string) error {
-	b, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema.ToArrow(must(schema.Parse(columns))(tb.t)), strings.NewReader(rows))
-	must(b, err)(tb.t)
-	_, err = tb.Append(tb.t.Context(), table.Batches(func(yield func(arrow.RecordBatch, error) bool) { yield(b, nil) }))
+	b, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema.ToArrow(must(schema.Parse(columns))(tb.T)), strings.NewReader(rows))
+	must(b, err)(tb.T)
+	_, err = tb.Append(tb.T.Context(), table.Batches(func(yield func(arrow.RecordBatch, error) bool) { yield(b, nil) }))
 	return err
 }
 
 // expectLines is expect for rows with nested columns.
 func (tb tbl) expectLines(opt table.ScanOption, want ...string) {
-	tb.t.Helper()
+	tb.T.Helper()
 	scan := tb.Scan(opt)
 	var got []string
-	for b, err := range scan.Batches(tb.t.Context()) {
-		got = append(got, randrows.Lines(must(scan.Schema(tb.t.Context()))(tb.t), must(b, err)(tb.t))...)
+	for b, err := range scan.Batches(tb.T.Context()) {
+		got = append(got, randrows.Lines(must(scan.Schema(tb.T.Context()))(tb.T), must(b, err)(tb.T))...)
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
-		tb.t.Errorf("got rows %q, want %q", got, want)
+		tb.T.Errorf("got rows %q, want %q", got, want)
 	}
 }
 
 func (tb tbl) evolve(changes ...table.Alteration) table.Altered {
-	tb.t.Helper()
-	return must(tb.Alter(tb.t.Context(), changes...))(tb.t)
+	tb.T.Helper()
+	return must(tb.Alter(tb.T.Context(), changes...))(tb.T)
 }
 
 // patched returns a table after replacing text in its metadata, to stand for what
@@ -87,8 +87,8 @@ func TestADefaultOfEveryTypeIsExact(t *testing.T) {
 		if !tb.evolve(add).Changed() || tb.evolve(add).Changed() {
 			t.Errorf("%s: want a change the first time only", c[0])
 		}
-		tb.expect(table.Select(name), c[1])
-		if n := len(tb.rows(table.Where(name+" = ?", c[1]))) - len(tb.rows(table.Where(name+" != ?", c[1]))); n != 1 {
+		tb.Expect(table.Select(name), c[1])
+		if n := len(tb.Rows(table.Where(name+" = ?", c[1]))) - len(tb.Rows(table.Where(name+" != ?", c[1]))); n != 1 {
 			t.Errorf("%s: filters do not see the default", c[0])
 		}
 		if c[2] == "" {
@@ -97,7 +97,7 @@ func TestADefaultOfEveryTypeIsExact(t *testing.T) {
 		texts, stored = append(texts, c[1]), append(stored, `"initial-default":`+c[2]+`,"write-default":`+c[2])
 	}
 	tb.addID(2)
-	tb.expect(everything, "1|"+strings.Join(texts, "|"), "2|"+strings.Join(texts, "|"))
+	tb.Expect(everything, "1|"+strings.Join(texts, "|"), "2|"+strings.Join(texts, "|"))
 	text := string(must(json.Marshal(tb.entry().Metadata.Schema()))(t))
 	for _, want := range stored {
 		if !strings.Contains(text, want) {
@@ -111,13 +111,13 @@ func TestAWriteDefaultChangesOnlyLaterRows(t *testing.T) {
 	tb.addID(1)
 	tb.evolve(table.AddColumn("qty", schema.Int, table.Default(5)), table.SetDefault("qty", 6), table.SetPartitioning("qty"))
 	tb.addID(2)
-	tb.add("3|NULL")
+	tb.Add("3|NULL")
 	tb.evolve(table.SetDefault("qty", nil))
 	tb.addID(4)
-	tb.expect(everything, "1|5", "2|6", "3|NULL", "4|NULL")
-	tb.expect(table.Where("qty is null"), "3|NULL", "4|NULL")
+	tb.Expect(everything, "1|5", "2|6", "3|NULL", "4|NULL")
+	tb.Expect(table.Where("qty is null"), "3|NULL", "4|NULL")
 	must(tb.Update(t.Context(), table.Set{"id": 9}, table.Where("qty < 6")))(t)
-	tb.expect(table.Where("qty is not null"), "9|5", "2|6")
+	tb.Expect(table.Where("qty is not null"), "9|5", "2|6")
 }
 
 func TestADefaultInAStructShowsOnlyWhereTheStructDoes(t *testing.T) {
@@ -186,20 +186,20 @@ func TestRowsInFlightTakeARivalsDefault(t *testing.T) {
 	})
 	tb := unlucky.open("a.t")
 	tb.addID(1)
-	tb.expect(everything, "1|7")
+	tb.Expect(everything, "1|7")
 }
 
 func TestAnUpsertGivesDefaultsOnlyToNewRows(t *testing.T) {
 	tb := newLake(t, inMemory()).create("a.t", "id int, v string, u unknown", version3)
-	tb.add("1|a|NULL", "2|b|NULL")
+	tb.Add("1|a|NULL", "2|b|NULL")
 	tb.evolve(table.AddColumn("n", schema.Int, table.Default(7), table.NotNull()), table.SetDefault("n", 8))
 	tb.merges(headed("id|v", "1|a", "2|c", "3|d"), byID, 1, 1, 0)
 	tb.merges(headed("id|n|u", "1|7|NULL", "3|9|NULL"), byID, 0, 1, 0)
-	tb.expect(everything, "1|a|NULL|7", "2|c|NULL|7", "3|d|NULL|9")
-	tb.expect(table.Select("id", "_row_id", "_last_updated_sequence_number"), "1|0|1", "2|1|2", "3|3|3")
+	tb.Expect(everything, "1|a|NULL|7", "2|c|NULL|7", "3|d|NULL|9")
+	tb.Expect(table.Select("id", "_row_id", "_last_updated_sequence_number"), "1|0|1", "2|1|2", "3|3|3")
 
 	tb.evolve(table.SetProperties(map[string]string{"write.delete.mode": "copy-on-write"}))
-	tb.add("4|e|NULL|1", "5|f|NULL|1")
+	tb.Add("4|e|NULL|1", "5|f|NULL|1")
 	deletion := must(tb.Delete(t.Context(), table.Where("id = 4")))(t)
 	if n := must(tb.Changes(table.BeforeSnapshot(deletion.SnapshotID), table.Point{}).Count(t.Context()))(t); n != 1 {
 		t.Errorf("got %d changes, want 1", n)

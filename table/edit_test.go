@@ -30,18 +30,18 @@ func inEachMode(t *testing.T, test func(t *testing.T, layout table.Option)) {
 }
 
 func (tb tbl) delete(where string, opts ...table.WriteOption) table.Commit {
-	tb.t.Helper()
-	return must(tb.Delete(tb.t.Context(), table.Where(where), opts...))(tb.t)
+	tb.T.Helper()
+	return must(tb.Delete(tb.T.Context(), table.Where(where), opts...))(tb.T)
 }
 
 func (tb tbl) update(set table.Set, where string) table.Commit {
-	tb.t.Helper()
-	return must(tb.Update(tb.t.Context(), set, table.Where(where)))(tb.t)
+	tb.T.Helper()
+	return must(tb.Update(tb.T.Context(), set, table.Where(where)))(tb.T)
 }
 
 func (tb tbl) overwrite(scope table.Scope, rows ...string) table.Commit {
-	tb.t.Helper()
-	return must(tb.Overwrite(tb.t.Context(), textRows(rows...), scope))(tb.t)
+	tb.T.Helper()
+	return must(tb.Overwrite(tb.T.Context(), textRows(rows...), scope))(tb.T)
 }
 
 func expectCounts(t *testing.T, c table.Commit, added, updated, deleted int64) {
@@ -60,9 +60,9 @@ func TestDeleteKeepsRowsWhoseConditionIsUnknown(t *testing.T) {
 			left  []string
 		}{{"v = 4", []string{"5", "NULL"}}, {"v not in (4, 6)", []string{"4", "NULL"}}, {"v > 0", []string{"NULL"}}} {
 			tb := l.create(fmt.Sprint("a.t", i), "v int", layout)
-			tb.add("4", "5", "NULL")
+			tb.Add("4", "5", "NULL")
 			expectCounts(t, tb.delete(c.where), 0, 0, int64(3-len(c.left)))
-			tb.expect(everything, c.left...)
+			tb.Expect(everything, c.left...)
 			expectCounts(t, tb.delete(c.where), 0, 0, 0)
 		}
 	})
@@ -71,11 +71,11 @@ func TestDeleteKeepsRowsWhoseConditionIsUnknown(t *testing.T) {
 func TestARewriteDoesNotBringDeletedRowsBack(t *testing.T) {
 	inEachMode(t, func(t *testing.T, layout table.Option) {
 		tb := newLake(t).create("a.t", "v int", layout, table.Properties(writeMode(metadata.MergeOnRead)))
-		tb.add("7", "8", "9")
+		tb.Add("7", "8", "9")
 		tb.delete("v = 7")
 		tb.alter(table.SetProperties(writeMode(metadata.CopyOnWrite)))
 		tb.delete("v = 9")
-		tb.expect(everything, "8")
+		tb.Expect(everything, "8")
 		if head := must(tb.Scan().Snapshot(t.Context()))(t); head.Summary["total-delete-files"] != "0" || head.Summary["total-records"] != "1" {
 			t.Errorf("the rewrite left %v", head.Summary)
 		}
@@ -86,50 +86,51 @@ func TestDeleteOnABranchLeavesMainAlone(t *testing.T) {
 	inEachMode(t, func(t *testing.T, layout table.Option) {
 		l := newLake(t)
 		tb := l.create("a.t", "v int", layout)
-		tb.add("1")
+		tb.Add("1")
 		must(tb.CreateBranch(t.Context(), table.Ref{Name: "dev"}))(t)
 		dev := l.open("a.t", table.OnBranch("dev"))
-		dev.add("2")
-		tb.add("3")
-		dev.add("4")
+		dev.Add("2")
+		tb.Add("3")
+		dev.Add("4")
 		dev.delete("v = 2")
-		tb.expect(table.At("dev"), "1", "4")
-		tb.expect(everything, "1", "3")
+		tb.Expect(table.At("dev"), "1", "4")
+		tb.Expect(everything, "1", "3")
 	})
 }
 
 func TestWholeFilesAreDeletedUnread(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("a.t", "p int, v int", table.PartitionBy("p"))
-	tb.add("1|1", "1|2")
+	tb.Add("1|1", "1|2")
 	for _, file := range l.files(".parquet") {
 		must(0, os.Remove(file))(t)
 	}
-	tb.add("2|3")
+	tb.Add("2|3")
 	commit := l.reopen().open("a.t").delete("p = 1")
 	if expectCounts(t, commit, 0, 0, 2); commit.AddedFiles != 0 {
 		t.Errorf("the delete wrote %d files", commit.AddedFiles)
 	}
-	tb.expect(everything, "2|3")
+	tb.Expect(everything, "2|3")
 }
 
 func TestUpdateChangesOnlyRowsThatDiffer(t *testing.T) {
 	inEachMode(t, func(t *testing.T, layout table.Option) {
 		tb := newLake(t).create("a.t", "id int not null, p string, v double", layout, table.PartitionBy("p"))
-		tb.add("1|a|1", "2|a|NULL", "3|b|7", "4|b|NaN", "5|a|5")
+		tb.Add("1|a|1", "2|a|NULL", "3|b|7", "4|b|NaN", "5|a|5")
 		set := table.Set{"p": "b", "v": 7}
 		expectCounts(t, tb.update(set, "id < 5"), 0, 3, 0)
-		tb.expect(table.Where("p = 'b'"), "1|b|7", "2|b|7", "3|b|7", "4|b|7")
+		tb.Expect(table.Where("p = 'b'"), "1|b|7", "2|b|7", "3|b|7", "4|b|7")
 		expectCounts(t, tb.update(set, "id < 5"), 0, 0, 0)
 		expectCounts(t, tb.update(table.Set{"v": nil}, "id > 3"), 0, 2, 0)
-		tb.expect(table.Where("v is null"), "4|b|NULL", "5|a|NULL")
+		tb.Expect(table.Where("v is null"), "4|b|NULL", "5|a|NULL")
 	})
 }
 
 func TestBadEditsAreRefusedAndLeaveNothing(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "id int not null, v int")
-	tb.add("1|1", "2|2")
+	tb.Add("1|1", "2|2")
 	before := l.files("")
 	for want, set := range map[string]table.Set{"no column is set": {}, "required": {"id": nil}, `"w"`: {"w": 1}, `column "v"`: {"v": 1.5}, "sets it too": {"v": 1, "#2": 2}} {
 		_, err := tb.Update(t.Context(), set, table.AllRows())
@@ -151,16 +152,16 @@ func TestEditsInATransactionSeeThoseBefore(t *testing.T) {
 	inEachMode(t, func(t *testing.T, layout table.Option) {
 		l := newLake(t)
 		tb, ctx := l.create("a.t", "id int, v int", layout), t.Context()
-		tb.add("1|0", "2|0")
+		tb.Add("1|0", "2|0")
 		must(0, tb.Transact(ctx, func(tx *table.Tx) error {
-			defer l.open("a.t").add("5|0", "6|0")
+			defer l.open("a.t").Add("5|0", "6|0")
 			return errors.Join(
 				tx.Append(ctx, textRows("3|0", "4|0")),
 				tx.Update(ctx, table.Set{"v": 1}, table.Where("id in (1, 3, 4, 5)")),
 				tx.Delete(ctx, table.Where("v = 1 and id != 4")),
 				tx.Append(ctx, textRows("1|1")))
 		}))(t)
-		l.reopen().open("a.t").expect(everything, "1|1", "2|0", "4|1", "6|0")
+		l.reopen().open("a.t").Expect(everything, "1|1", "2|0", "4|1", "6|0")
 	})
 }
 
@@ -172,8 +173,8 @@ func TestAnEditFollowsARivalThatCommitsFirst(t *testing.T) {
 		deleted   int64
 		want      []string
 	}{
-		"adds a match":                     {"serializable", func(tb tbl) { tb.add("4|1", "5|0") }, 3, []string{"3|0", "5|0"}},
-		"adds a match, in snapshot mode":   {"snapshot", func(tb tbl) { tb.add("4|1", "5|0") }, 2, []string{"3|0", "4|1", "5|0"}},
+		"adds a match":                     {"serializable", func(tb tbl) { tb.Add("4|1", "5|0") }, 3, []string{"3|0", "5|0"}},
+		"adds a match, in snapshot mode":   {"snapshot", func(tb tbl) { tb.Add("4|1", "5|0") }, 2, []string{"3|0", "4|1", "5|0"}},
 		"deletes a match":                  {"serializable", func(tb tbl) { tb.delete("id = 1") }, 1, []string{"3|0"}},
 		"deletes another row of the file":  {"snapshot", func(tb tbl) { tb.delete("id = 3") }, 2, nil},
 		"updates a match away":             {"snapshot", func(tb tbl) { tb.update(table.Set{"v": 0}, "id = 1") }, 1, []string{"1|0", "3|0"}},
@@ -186,13 +187,13 @@ func TestAnEditFollowsARivalThatCommitsFirst(t *testing.T) {
 			inEachMode(t, func(t *testing.T, layout table.Option) {
 				l := newLake(t, inMemory())
 				tb := l.create("a.t", "id int, v int", layout, table.Properties(map[string]string{"write.delete.isolation-level": c.isolation}))
-				tb.add("1|1", "2|1", "3|0")
+				tb.Add("1|1", "2|1", "3|0")
 				must(0, tb.Transact(t.Context(), func(tx *table.Tx) error {
 					tx.OnCommit(func(commit table.Commit) { expectCounts(t, commit, 0, 0, c.deleted) })
 					defer c.rival(l.open("a.t"))
 					return tx.Delete(t.Context(), table.Where("v = 1"))
 				}))(t)
-				tb.expect(everything, c.want...)
+				tb.Expect(everything, c.want...)
 			})
 		})
 	}
@@ -205,7 +206,7 @@ func TestAnEditIsRefusedIfItsNamesChangeMeaning(t *testing.T) {
 	} {
 		l := newLake(t)
 		tb := l.create("a.t", "a int, b int")
-		tb.add("1|2", "2|1")
+		tb.Add("1|2", "2|1")
 		err := tb.Transact(t.Context(), func(tx *table.Tx) error {
 			defer l.open("a.t").alter(swapNames("a", "b")...)
 			return edit(tx)
@@ -213,6 +214,6 @@ func TestAnEditIsRefusedIfItsNamesChangeMeaning(t *testing.T) {
 		if !errors.Is(err, metadata.ErrConflict) {
 			t.Errorf("a name %s: got %v, want a conflict", name, err)
 		}
-		tb.expect(everything, "1|2", "2|1")
+		tb.Expect(everything, "1|2", "2|1")
 	}
 }

@@ -17,13 +17,13 @@ import (
 )
 
 func (tb tbl) expectHistory(want []string, opts ...table.HistoryOption) {
-	tb.t.Helper()
+	tb.T.Helper()
 	var got []string
-	for _, e := range must(tb.History(tb.t.Context(), opts...))(tb.t) {
+	for _, e := range must(tb.History(tb.T.Context(), opts...))(tb.T) {
 		got = append(got, e.What()+" / "+e.Who())
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		tb.t.Errorf("history (-want +got):\n%s", diff)
+		tb.T.Errorf("history (-want +got):\n%s", diff)
 	}
 }
 
@@ -32,7 +32,7 @@ func TestHistoryTellsCommitsFromRollbacksAndPublishes(t *testing.T) {
 		ctx, l := t.Context(), newLake(t, inMemory())
 		tick := func() time.Time { time.Sleep(time.Second); return time.Now() }
 		tb := l.create("a.t", "v int")
-		first := tb.add("0", "0")
+		first := tb.Add("0", "0")
 		dev := l.branch(tb)
 		staged := tick()
 		one := dev.batch(1, table.Label("run", "7"))
@@ -41,7 +41,7 @@ func TestHistoryTellsCommitsFromRollbacksAndPublishes(t *testing.T) {
 		tick()
 		must(tb.Rollback(ctx, table.AtSnapshot(first.SnapshotID)))(t)
 		rolledBack := tick()
-		tb.add("5")
+		tb.Add("5")
 		tick()
 		tb.publish()
 
@@ -66,7 +66,7 @@ func TestHistoryTellsCommitsFromRollbacksAndPublishes(t *testing.T) {
 		var totals []int64
 		for _, e := range must(tb.Timeline(ctx))(t) {
 			totals = append(totals, e.TotalRows)
-			if got := len(tb.rows(table.AsOf(e.Time))); int64(got) != e.TotalRows {
+			if got := len(tb.Rows(table.AsOf(e.Time))); int64(got) != e.TotalRows {
 				t.Errorf("as of %+v there are %d rows", e, got)
 			}
 		}
@@ -78,6 +78,7 @@ func TestHistoryTellsCommitsFromRollbacksAndPublishes(t *testing.T) {
 
 func TestHistoryPutsOtherEnginesCommitsInWords(t *testing.T) {
 	l := newLake(t, inMemory())
+	l.Damaged()
 	tb := l.create("a.t", "v int")
 	for i, summary := range []map[string]string{
 		{"operation": "append"},

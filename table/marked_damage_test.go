@@ -34,6 +34,7 @@ func TestADamagedDeleteFileGivesAnErrorOrTheRightRows(t *testing.T) {
 	for _, kind := range []string{"position", "vector", "equality"} {
 		t.Run(kind, func(t *testing.T) {
 			w := newLake(t).foreign("id long", table.FormatVersion(map[bool]int{false: 2, true: 3}[kind == "vector"]))
+			w.lake.Damaged()
 			w.commit(w.data(idsAsJSON(0, 8)...)...)
 			if kind == "equality" {
 				w.commit(w.keys(deletetest.Scope{}, []string{"id"}, idsAsJSON(2, 5)...))
@@ -107,6 +108,7 @@ func TestDeletesThatCannotBeAppliedAreRefusedByName(t *testing.T) {
 		},
 	} {
 		w := newLake(t, inMemory()).foreign("id long, other long, tags list<int>")
+		w.lake.Damaged()
 		f := w.commit(spoil(w, w.commit(w.data(idsAsJSON(0, 8)...)...)[0].Path))[0]
 		_, err := w.Scan().Count(t.Context())
 		wantError(t, err, f.Path, cause)

@@ -99,8 +99,8 @@ func (m *markedModel) addData() []manifest.DataFile {
 	for _, f := range written {
 		file := markedFile{path: f.Path, in: scopeOfFile(f)}
 		task := snapshot.Task{Path: f.Path, Size: f.Size, Records: f.Records, SpecID: f.SpecID, Partition: f.Partition}
-		for b, err := range rowio.Read(m.t.Context(), e.Files, e.Metadata, []snapshot.Task{task}, rowio.ReadOptions{Schema: e.Metadata.Schema()}) {
-			for _, id := range must(b, err)(m.t).Column(0).(*array.Int64).Int64Values() {
+		for b, err := range rowio.Read(m.T.Context(), e.Files, e.Metadata, []snapshot.Task{task}, rowio.ReadOptions{Schema: e.Metadata.Schema()}) {
+			for _, id := range must(b, err)(m.T).Column(0).(*array.Int64).Int64Values() {
 				file.ids = append(file.ids, int(id))
 			}
 		}
@@ -172,9 +172,9 @@ func (m *markedModel) deleteSome() {
 	from := m.IntN(m.nextID)
 	to, before := from+m.IntN(8), len(m.live)
 	maps.DeleteFunc(m.live, func(id int, _ markedRow) bool { return from <= id && id <= to })
-	commit := must(m.Delete(m.t.Context(), table.Where("id >= ? and id <= ?", from, to)))(m.t)
+	commit := must(m.Delete(m.T.Context(), table.Where("id >= ? and id <= ?", from, to)))(m.T)
 	if want := int64(before - len(m.live)); commit.DeletedRows != want {
-		m.t.Errorf("deleted %d rows, want %d", commit.DeletedRows, want)
+		m.T.Errorf("deleted %d rows, want %d", commit.DeletedRows, want)
 	}
 }
 
@@ -192,7 +192,7 @@ func (m *markedModel) evolve() {
 	default:
 		change = table.SetPartitioning([]string{"", "p", "bucket(2, id)", "p, bucket(2, id)"}[m.IntN(4)])
 	}
-	must(m.Alter(m.t.Context(), change))(m.t)
+	must(m.Alter(m.T.Context(), change))(m.T)
 }
 
 func (m *markedModel) check(tb tbl, at table.ScanOption, live map[int]markedRow) {
@@ -214,10 +214,10 @@ func (m *markedModel) check(tb tbl, at table.ScanOption, live map[int]markedRow)
 		for p := range counts {
 			wantGroups = append(wantGroups, fmt.Sprintf("%s|%d|%d", p, counts[p], sums[p]))
 		}
-		rows := func(opts ...table.ScanOption) []string { return tb.rows(append(opts, at, table.Where(where))...) }
+		rows := func(opts ...table.ScanOption) []string { return tb.Rows(append(opts, at, table.Where(where))...) }
 		same := func(what string, got, want []string) {
 			if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
-				m.t.Fatalf("%s where %s:\ngot  %q\nwant %q", what, where, got, want)
+				m.T.Fatalf("%s where %s:\ngot  %q\nwant %q", what, where, got, want)
 			}
 		}
 		all, limit := rows(table.Select("id", "k")), m.IntN(len(want)+2)

@@ -37,35 +37,35 @@ func scopeOfFile(f manifest.DataFile) deletetest.Scope {
 
 func (w foreignWriter) batch(s *schema.Schema, rows []string) arrow.RecordBatch {
 	b, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema.ToArrow(s), strings.NewReader("["+strings.Join(rows, ",")+"]"))
-	return must(b, err)(w.t)
+	return must(b, err)(w.T)
 }
 
 func (w foreignWriter) data(rows ...string) []manifest.DataFile {
 	e := w.entry()
-	batch := storage.NewBatch(w.t.Context(), e.Files.Store)
-	writer := must(rowio.NewWriter(w.t.Context(), batch, e.Metadata, rowio.WriteOptions{}))(w.t)
-	must(0, writer.Write(w.batch(e.Metadata.Schema(), rows)))(w.t)
-	return must(must(writer.Close())(w.t), batch.Wait())(w.t)
+	batch := storage.NewBatch(w.T.Context(), e.Files.Store)
+	writer := must(rowio.NewWriter(w.T.Context(), batch, e.Metadata, rowio.WriteOptions{}))(w.T)
+	must(0, writer.Write(w.batch(e.Metadata.Schema(), rows)))(w.T)
+	return must(must(writer.Close())(w.T), batch.Wait())(w.T)
 }
 
 func (w foreignWriter) keys(in deletetest.Scope, key []string, rows ...string) manifest.DataFile {
 	e := w.entry()
-	columns := must(schema.Select(e.Metadata.Schema(), key...))(w.t)
+	columns := must(schema.Select(e.Metadata.Schema(), key...))(w.T)
 	var ids []int
 	for _, name := range key {
 		field, _ := columns.FindFieldByName(name)
 		ids = append(ids, field.ID)
 	}
-	return must(deletetest.Equality(w.t.Context(), e, in, columns, w.batch(columns, rows), ids...))(w.t)
+	return must(deletetest.Equality(w.T.Context(), e, in, columns, w.batch(columns, rows), ids...))(w.T)
 }
 
 func (w foreignWriter) positions(in deletetest.Scope, byPath map[string][]int64) manifest.DataFile {
-	return must(deletetest.Positions(w.t.Context(), w.entry(), in, byPath))(w.t)
+	return must(deletetest.Positions(w.T.Context(), w.entry(), in, byPath))(w.T)
 }
 
 func (w foreignWriter) commit(files ...manifest.DataFile) []manifest.DataFile {
-	w.t.Helper()
-	return must(files, deletetest.Commit(w.t.Context(), w.lake, w.entry(), files...))(w.t)
+	w.T.Helper()
+	return must(files, deletetest.Commit(w.T.Context(), w.lake, w.entry(), files...))(w.T)
 }
 
 func idsAsJSON(from, to int) (rows []string) {
@@ -88,21 +88,21 @@ func TestPositionsCountFromTheFileWhenRowGroupsAreSkipped(t *testing.T) {
 		if stored := must(rowio.Deleted(t.Context(), entry.Files, entry.Metadata, e.Tasks[0]))(t).ToArray(); !slices.Equal(stored, []uint64{250}) {
 			t.Errorf("version %d: positions %v are stored", version, stored)
 		}
-		w.expect(table.Where("id > 248 and id < 252"), "249", "251")
+		w.Expect(table.Where("id > 248 and id < 252"), "249", "251")
 	}
 }
 
 func TestEqualityDeletesKeepToTheirPartitionAndOutliveTheirKey(t *testing.T) {
 	w := newLake(t).foreign("id long, p int, key string", table.PartitionBy("p"))
 	first := w.commit(w.data(`{"id": 1, "p": 1, "key": "x"}`, `{"id": 2, "p": 1}`)...)
-	w.add("3|2|x")
+	w.Add("3|2|x")
 	w.commit(w.keys(scopeOfFile(first[0]), []string{"key"}, `{"key": "x"}`))
-	w.expect(everything, "2|1|NULL", "3|2|x")
+	w.Expect(everything, "2|1|NULL", "3|2|x")
 
 	must(w.Alter(t.Context(), table.DropColumn("key")))(t)
-	w.expect(everything, "2|1", "3|2")
+	w.Expect(everything, "2|1", "3|2")
 	must(w.Alter(t.Context(), table.AddColumn("key", schema.String)))(t)
-	w.lake.reopen().open(w.Name()).expect(everything, "2|1|NULL", "3|2|NULL")
+	w.lake.reopen().open(w.Name()).Expect(everything, "2|1|NULL", "3|2|NULL")
 }
 
 func TestEachDataFileMeetsOnlyTheDeletesThatCanReachIt(t *testing.T) {
@@ -158,7 +158,7 @@ func TestEachDataFileMeetsOnlyTheDeletesThatCanReachIt(t *testing.T) {
 	must(w.Delete(t.Context(), table.Where("id = 105")))(t)
 	want["b"] = "vector"
 	check()
-	w.expect(table.Where("id > 102 and id < 107"), "103|1", "106|1")
+	w.Expect(table.Where("id > 102 and id < 107"), "103|1", "106|1")
 }
 
 func TestInspectionTellsDeletedRowsFromLiveOnes(t *testing.T) {

@@ -41,14 +41,15 @@ func TestSchemaChangesTagsAndRollbacksNeedNoDataFileOrManifest(t *testing.T) {
 	for _, file := range files {
 		must(0, os.Rename(file+".away", file))(t)
 	}
-	tb.expect(everything, "1|NULL")
-	tb.expect(table.At("v2"), "1", "2")
+	tb.Expect(everything, "1|NULL")
+	tb.Expect(table.At("v2"), "1", "2")
 }
 
 func TestAppendingToABranchKeepsWhatOtherEnginesStored(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("a.t", "v int")
-	first := tb.add("1")
+	first := tb.Add("1")
 	must(tb.CreateBranch(t.Context(), table.Ref{Name: "dev", MaxAge: time.Hour, MaxSnapshotAge: time.Minute, MinSnapshots: 3}))(t)
 
 	type object = map[string]json.RawMessage
@@ -68,8 +69,8 @@ func TestAppendingToABranchKeepsWhatOtherEnginesStored(t *testing.T) {
 	must(0, os.WriteFile(path(), must(json.Marshal(stored))(t), 0o600))(t)
 
 	tb = l.reopen().open("a.t", onDev)
-	tb.add("2")
-	tb.expect(table.At("dev"), "1", "2")
+	tb.Add("2")
+	tb.Expect(table.At("dev"), "1", "2")
 	after := decode(must(os.ReadFile(path()))(t))
 	for key, want := range foreign {
 		if diff := cmp.Diff(string(want), string(after[key])); diff != "" {

@@ -12,13 +12,13 @@ import (
 func TestFloatsWithNaNAndNegativeZero(t *testing.T) {
 	for _, spec := range []string{"", "v"} {
 		tb := newLake(t).create("a.t", "v double", table.PartitionBy(spec))
-		tb.add("2", "NaN")
-		tb.add("-0")
-		tb.add("NaN", "6")
-		tb.expect(table.Where("v != 2"), "NaN", "-0", "NaN", "6")
-		tb.expect(table.Where("v = 0"), "-0")
-		tb.expect(table.Where("v is nan"), "NaN", "NaN")
-		tb.expect(table.Where("v > 6"), "NaN", "NaN")
+		tb.Add("2", "NaN")
+		tb.Add("-0")
+		tb.Add("NaN", "6")
+		tb.Expect(table.Where("v != 2"), "NaN", "-0", "NaN", "6")
+		tb.Expect(table.Where("v = 0"), "-0")
+		tb.Expect(table.Where("v is nan"), "NaN", "NaN")
+		tb.Expect(table.Where("v > 6"), "NaN", "NaN")
 	}
 }
 
@@ -26,63 +26,63 @@ func TestStringsThatAreHardToBound(t *testing.T) {
 	tb := newLake(t).create("a.t", "s string")
 	values := []string{strings.Repeat("a", 15) + "éz", strings.Repeat("a", 15) + "\ud7ffz", strings.Repeat("\U0010ffff", 17)}
 	for _, v := range values {
-		tb.add(v)
+		tb.Add(v)
 	}
 	for i, v := range values {
-		tb.expect(table.Where("s = ?", v), v)
-		tb.expect(table.Where("s >= ?", v), values[i:]...)
+		tb.Expect(table.Where("s = ?", v), v)
+		tb.Expect(table.Where("s >= ?", v), values[i:]...)
 	}
 }
 
 func TestNullsAreFoundWithoutMetrics(t *testing.T) {
 	tb := newLake(t).create("a.t", "v int", table.Properties(map[string]string{"write.metadata.metrics.default": "none"}))
-	tb.add("NULL", "1")
-	tb.expect(table.Where("v is null"), "NULL")
-	tb.expect(table.Where("v is not null"), "1")
+	tb.Add("NULL", "1")
+	tb.Expect(table.Where("v is null"), "NULL")
+	tb.Expect(table.Where("v is not null"), "1")
 }
 
 func TestNullAndZeroAreDifferentPartitions(t *testing.T) {
 	tb := newLake(t).create("a.t", "n int", table.PartitionBy("n"))
-	if files := tb.add("NULL", "0", "5").AddedFiles; files != 3 {
+	if files := tb.Add("NULL", "0", "5").AddedFiles; files != 3 {
 		t.Errorf("wrote %d files, want 3", files)
 	}
-	tb.expect(table.Where("n is null"), "NULL")
-	tb.expect(table.Where("n = 0"), "0")
-	tb.expect(table.Where("n = 5"), "5")
+	tb.Expect(table.Where("n is null"), "NULL")
+	tb.Expect(table.Where("n = 0"), "0")
+	tb.Expect(table.Where("n = 5"), "5")
 }
 
 func TestPartitionsBelowZero(t *testing.T) {
 	l := newLake(t)
 	for _, transform := range []string{"hour", "day", "month", "year"} {
 		tb := l.create("a."+transform, "at timestamptz", table.PartitionBy(transform+"(at)"))
-		tb.add("1969-12-31T23:30Z")
+		tb.Add("1969-12-31T23:30Z")
 		if got := must(tb.Scan().Plan(t.Context()))(t).Tasks[0].Partition[0].Int(); got != -1 {
 			t.Errorf("%s gives %d, want -1", transform, got)
 		}
-		tb.expect(table.Where("at < '1970-01-01'"), "1969-12-31T23:30:00+00:00")
+		tb.Expect(table.Where("at < '1970-01-01'"), "1969-12-31T23:30:00+00:00")
 	}
 	tb := l.create("a.ints", "v int", table.PartitionBy("truncate(10, v)"))
-	tb.add("-3")
+	tb.Add("-3")
 	if got := must(tb.Scan().Plan(t.Context()))(t).Tasks[0].Partition[0].Int(); got != -10 {
 		t.Errorf("truncate gives %d, want -10", got)
 	}
 	_, err := tb.Append(t.Context(), textRows("-2147483648"))
 	wantError(t, err, `"v"`)
-	tb.expect(table.Where("v < 0"), "-3")
+	tb.Expect(table.Where("v < 0"), "-3")
 }
 
 func TestNotLikeKeepsTheRestOfATruncatedPartition(t *testing.T) {
 	tb := newLake(t).create("a.t", "s string", table.PartitionBy("truncate(3, s)"))
-	tb.add("cart", "carp", "dog")
-	tb.expect(table.Where("s not like 'cart%'"), "carp", "dog")
+	tb.Add("cart", "carp", "dog")
+	tb.Expect(table.Where("s not like 'cart%'"), "carp", "dog")
 }
 
 func TestNegativeDecimalsInEachWidth(t *testing.T) {
 	l := newLake(t)
 	for _, precision := range []int{9, 18, 38} {
 		tb := l.create(fmt.Sprint("a.t", precision), fmt.Sprintf("v decimal(%d,2)", precision))
-		tb.add("-1.50", "3.00")
-		tb.expect(table.Where("v < 0"), "-1.50")
+		tb.Add("-1.50", "3.00")
+		tb.Expect(table.Where("v < 0"), "-1.50")
 		if plan := must(tb.Scan(table.Where("v < -1.5 or v > 3")).Plan(t.Context()))(t); plan.FilesSkippedByMetrics != 1 {
 			t.Errorf("decimal(%d,2): the bounds are not tight: %+v", precision, plan)
 		}
@@ -95,9 +95,9 @@ func TestUUIDsOnBothSidesOfTheSignBit(t *testing.T) {
 	for _, first := range []byte{0x10, 0x70, 0xe0} {
 		ids = append(ids, hex.EncodeToString([]byte{first})+"000000-0000-0000-0000-000000000000")
 	}
-	tb.add(ids...)
+	tb.Add(ids...)
 	for _, id := range ids {
-		tb.expect(table.Where("id = ?", id), id)
+		tb.Expect(table.Where("id = ?", id), id)
 	}
 }
 
@@ -105,10 +105,10 @@ func TestOddNamesAndValuesStayUnderTheTable(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.my t", `"2nd.zone" string`, table.PartitionBy(`"2nd.zone"`))
 	values := []string{"a/b", "x y+z", "5%#", "..", "../../..", "", "NULL", strings.Repeat("é", 300)}
-	tb.add(values...)
+	tb.Add(values...)
 	tb = l.reopen().open("a.my t")
-	tb.expect(everything, values...)
-	tb.expect(table.Where(`"2nd.zone" = ''`), "")
+	tb.Expect(everything, values...)
+	tb.Expect(table.Where(`"2nd.zone" = ''`), "")
 	folder := strings.TrimPrefix(tb.entry().Metadata.Location, "file://")
 	for _, file := range l.files("") {
 		if !strings.HasPrefix(file, folder+"/") {
@@ -124,8 +124,8 @@ func TestExplainShowsEachStep(t *testing.T) {
 	for id := range 300 {
 		rows = append(rows, fmt.Sprintf("2026-01-0%d|%d", 1+id/100, id))
 	}
-	tb.add(rows...)
-	tb.add("2025-01-01|0")
+	tb.Add(rows...)
+	tb.Add("2025-01-01|0")
 
 	e := must(tb.Scan(table.Where("day >= '2026-01-02' and id = 255")).Explain(t.Context()))(t)
 	got := fmt.Sprint(e.Files, e.FilesSkippedByManifest, e.FilesSkippedByPartition, e.FilesSkippedByMetrics, e.RowsRead, e.RowsMatched)

@@ -22,8 +22,8 @@ func (l lake) branch(tb tbl) tbl {
 }
 
 func (tb tbl) publish() table.Publication {
-	tb.t.Helper()
-	return must(tb.Publish(tb.t.Context(), "dev"))(tb.t)
+	tb.T.Helper()
+	return must(tb.Publish(tb.T.Context(), "dev"))(tb.T)
 }
 
 func snapshotIDs(events []table.Event) (ids []int64) {
@@ -36,25 +36,25 @@ func snapshotIDs(events []table.Event) (ids []int64) {
 func TestABranchAndMainGoTheirOwnWays(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "v int")
-	tb.add("1")
+	tb.Add("1")
 	dev := l.branch(tb)
-	dev.add("2")
-	tb.add("3")
-	dev.add("4")
-	tb.expect(table.At("dev"), "1", "2", "4")
-	tb.expect(everything, "1", "3")
-	tb.expect(table.AsOf(time.Now()), "1", "3")
+	dev.Add("2")
+	tb.Add("3")
+	dev.Add("4")
+	tb.Expect(table.At("dev"), "1", "2", "4")
+	tb.Expect(everything, "1", "3")
+	tb.Expect(table.AsOf(time.Now()), "1", "3")
 }
 
 func TestRefsAreMadeOnceAndKeepTheirRetention(t *testing.T) {
 	ctx, l := t.Context(), newLake(t)
 	tb := l.create("a.t", "v int")
-	first := tb.add("1")
+	first := tb.Add("1")
 	tag := table.Ref{Name: "v1", At: table.AtSnapshot(first.SnapshotID), MaxAge: time.Hour}
 	must(tb.CreateTag(ctx, tag))(t)
 	must(tb.CreateBranch(ctx, table.Ref{Name: "dev", MaxSnapshotAge: time.Minute, MinSnapshots: 3}))(t)
-	l.open("a.t", onDev).add("2")
-	tb.add("3")
+	l.open("a.t", onDev).Add("2")
+	tb.Add("3")
 
 	before := tb.entry().Location
 	if must(tb.CreateTag(ctx, tag))(t); tb.entry().Location != before {
@@ -63,9 +63,9 @@ func TestRefsAreMadeOnceAndKeepTheirRetention(t *testing.T) {
 	if _, err := tb.CreateTag(ctx, table.Ref{Name: "v1"}); !errors.Is(err, table.ErrRefExists) {
 		t.Errorf("got %v, want ErrRefExists", err)
 	}
-	tb.expect(table.At("v1"), "1")
+	tb.Expect(table.At("v1"), "1")
 	must(tb.CreateTag(ctx, table.Ref{Name: "v1", At: table.At("dev"), Replace: true}))(t)
-	tb.expect(table.At("v1"), "1", "2")
+	tb.Expect(table.At("v1"), "1", "2")
 	refs := tb.entry().Metadata.Refs
 	if got := fmt.Sprint(refs["v1"].Retention, refs["dev"].Retention); got != "{0 0 3600000} {3 60000 0}" {
 		t.Errorf("got retention %s", got)
@@ -97,7 +97,7 @@ func TestAWriteToADroppedBranchIsRefused(t *testing.T) {
 func TestRollbackTakesWritersBackAndCanBeUndone(t *testing.T) {
 	ctx, l := t.Context(), newLake(t)
 	tb := l.create("a.t", "v int")
-	s := []table.Commit{tb.batch(1), tb.add("0"), tb.batch(2), tb.batch(3)}
+	s := []table.Commit{tb.batch(1), tb.Add("0"), tb.batch(2), tb.batch(3)}
 	l.elsewhere(tb, expire(s[0]))
 	to, left := table.AtSnapshot(s[1].SnapshotID), []int64{s[3].SnapshotID, s[2].SnapshotID}
 
@@ -108,7 +108,7 @@ func TestRollbackTakesWritersBackAndCanBeUndone(t *testing.T) {
 	if done := must(tb.Rollback(ctx, to))(t); !slices.Equal(snapshotIDs(done.LeftBehind), left) {
 		t.Errorf("got %+v", done)
 	}
-	tb.expect(everything, "0", "1")
+	tb.Expect(everything, "0", "1")
 	tb.expectWriter(1)
 
 	must(tb.Rollback(ctx, table.AtSnapshot(s[3].SnapshotID)))(t)
@@ -116,11 +116,11 @@ func TestRollbackTakesWritersBackAndCanBeUndone(t *testing.T) {
 
 	// The record must stay right even when nothing else remembers the rollback.
 	must(tb.Rollback(ctx, to))(t)
-	tb.add("0")
+	tb.Add("0")
 	l.elsewhere(tb, expire(s...))
 	tb.expectWriter(1)
 	tb.batch(2)
-	tb.expect(table.Where("v > 0"), "1", "2")
+	tb.Expect(table.Where("v > 0"), "1", "2")
 }
 
 func TestPublishFastForwardsOrReplaysOnce(t *testing.T) {
@@ -134,7 +134,7 @@ func TestPublishFastForwardsOrReplaysOnce(t *testing.T) {
 	tb.expectWriter(1)
 
 	staged := []table.Commit{dev.batch(2, table.Label("run", "7")), dev.batch(3)}
-	tb.add("10")
+	tb.Add("10")
 	states := len(must(tb.entry().Metadata.SnapshotLog())(t))
 	p := tb.publish()
 	if !p.Replayed || !slices.Equal(snapshotIDs(p.Commits), []int64{staged[1].SnapshotID, staged[0].SnapshotID}) {
@@ -149,14 +149,14 @@ func TestPublishFastForwardsOrReplaysOnce(t *testing.T) {
 		t.Errorf("time travel sees %d new states, want 1", got-states)
 	}
 
-	tb.add("11")
+	tb.Add("11")
 	before := tb.entry().Location
 	if again := tb.publish(); len(again.Commits) != 0 || tb.entry().Location != before {
 		t.Errorf("a second publish gave %+v", again)
 	}
 	dev.batch(4)
 	tb.publish()
-	tb.expect(everything, "1", "2", "3", "4", "10", "11")
+	tb.Expect(everything, "1", "2", "3", "4", "10", "11")
 	tb.expectWriter(4)
 }
 
@@ -174,17 +174,17 @@ func TestPublishRefusesWhatCouldLoseOrDoubleRows(t *testing.T) {
 	tb.batch(2)
 	_, err := tb.Publish(t.Context(), "dev")
 	wantError(t, err, catalog.ErrConflict.Error(), `writer "w"`)
-	tb.expect(everything, "1", "2")
+	tb.Expect(everything, "1", "2")
 
 	l, tb, dev := setUp()
-	raced, _ := l.hook(func(int) { dev.add("9") })
+	raced, _ := l.hook(func(int) { dev.Add("9") })
 	_, err = raced.open("a.t").Publish(t.Context(), "dev")
 	wantError(t, err, catalog.ErrConflict.Error(), "the branch moved")
-	tb.expect(everything, "1")
+	tb.Expect(everything, "1")
 
 	l, tb, _ = setUp()
-	gap := tb.add("7")
-	tb.add("8")
+	gap := tb.Add("7")
+	tb.Add("8")
 	l.elsewhere(tb, expire(gap))
 	_, err = tb.Publish(t.Context(), "dev")
 	wantError(t, err, "have expired")
@@ -193,33 +193,33 @@ func TestPublishRefusesWhatCouldLoseOrDoubleRows(t *testing.T) {
 func TestPublishLooksAgainWhenMainMoves(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "v int")
-	tb.add("1")
-	l.branch(tb).add("2")
+	tb.Add("1")
+	l.branch(tb).Add("2")
 	raced, _ := l.hook(func(commit int) {
 		if commit == 1 {
-			tb.add("3")
+			tb.Add("3")
 		}
 	})
 	if p := raced.open("a.t").publish(); !p.Replayed {
 		t.Errorf("got %+v", p)
 	}
-	tb.expect(table.At(metadata.Main), "1", "2", "3")
+	tb.Expect(table.At(metadata.Main), "1", "2", "3")
 }
 
 func TestUndoingARollbackOfEveryBatchKeepsTheWriter(t *testing.T) {
 	l := newLake(t, inMemory())
 	tb := l.create("a.t", "v int")
-	before, loaded := tb.add("0"), tb.batch(1)
+	before, loaded := tb.Add("0"), tb.batch(1)
 	must(tb.Rollback(t.Context(), table.AtSnapshot(before.SnapshotID)))(t)
 	must(tb.Rollback(t.Context(), table.AtSnapshot(loaded.SnapshotID)))(t)
-	tb.add("0")
+	tb.Add("0")
 	l.elsewhere(tb, expire(before, loaded))
 	tb.expectWriter(1)
 }
 
 func TestAWriterThatOutlivesARollbackIsFenced(t *testing.T) {
 	tb := newLake(t, inMemory()).create("a.t", "v int")
-	before := tb.add("0")
+	before := tb.Add("0")
 	tb.batch(1)
 	must(tb.Rollback(t.Context(), table.AtSnapshot(before.SnapshotID)))(t)
 	for range 2 { // with no batch left, and then with another replica's batch 1
@@ -228,20 +228,20 @@ func TestAWriterThatOutlivesARollbackIsFenced(t *testing.T) {
 		must(tb.Append(t.Context(), textRows("1", "2"), table.Batch("w", 1, "offset 2")))(t)
 	}
 	must(tb.Append(t.Context(), textRows("3"), table.Batch("w", 2, "offset 3"), table.Follows("offset 2")))(t)
-	tb.expect(everything, "0", "1", "2", "3")
+	tb.Expect(everything, "0", "1", "2", "3")
 }
 
 func TestACommitThatWasReplayedTwiceIsPublishedOnce(t *testing.T) {
 	ctx, l := t.Context(), newLake(t, inMemory())
 	tb := l.create("a.t", "v int")
-	tb.add("1")
-	l.branch(tb).add("2")
+	tb.Add("1")
+	l.branch(tb).Add("2")
 	must(tb.CreateBranch(ctx, table.Ref{Name: "copy", At: table.At("dev")}))(t)
-	before := tb.add("3")
+	before := tb.Add("3")
 	tb.publish()
 	must(tb.Rollback(ctx, table.AtSnapshot(before.SnapshotID)))(t)
-	tb.add("4")
+	tb.Add("4")
 	tb.publish()
 	must(tb.Publish(ctx, "copy"))(t)
-	tb.expect(everything, "1", "2", "3", "4")
+	tb.Expect(everything, "1", "2", "3", "4")
 }

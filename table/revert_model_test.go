@@ -61,7 +61,7 @@ func randomStroke(r *rand.Rand, v int) stroke {
 	switch r.IntN(5) {
 	case 0:
 		rows = ledger{100*from + v: v, 100*to + v: v}
-		s.name, s.model, s.write = fmt.Sprint("append ", rows), insert, func(tb tbl) table.Commit { return tb.add(rows.lines()...) }
+		s.name, s.model, s.write = fmt.Sprint("append ", rows), insert, func(tb tbl) table.Commit { return tb.Add(rows.lines()...) }
 		s.matches = func(int) bool { return false }
 	case 1:
 		s.name, s.model, s.write = "delete "+where, remove, func(tb tbl) table.Commit { return tb.delete(where) }
@@ -80,7 +80,7 @@ func randomStroke(r *rand.Rand, v int) stroke {
 	default:
 		s.name, s.model, s.matches = fmt.Sprint("upsert ", rows), insert, func(id int) bool { return rows[id] != 0 }
 		s.write = func(tb tbl) table.Commit {
-			return must(tb.Upsert(tb.t.Context(), headed("id|v", rows.lines()...), table.Merge{}))(tb.t)
+			return must(tb.Upsert(tb.T.Context(), headed("id|v", rows.lines()...), table.Merge{}))(tb.T)
 		}
 	}
 	return s
@@ -96,7 +96,7 @@ type deed struct {
 
 // do makes a stroke, and returns nil if it changed nothing.
 func (m ledger) do(tb tbl, s stroke) *deed {
-	tb.t.Log(s.name)
+	tb.T.Log(s.name)
 	d := &deed{stroke: s, before: maps.Clone(m), Commit: s.write(tb)}
 	if s.model(m); d.SnapshotID == 0 {
 		return nil
@@ -121,7 +121,7 @@ func eachSeed(t *testing.T, run func(r *rand.Rand, l lake, tb tbl, m ledger, out
 				for id := 0; id < 4000; id += 100 {
 					m[id] = 1
 				}
-				tb.add(m.lines()...)
+				tb.Add(m.lines()...)
 				tb.alter(table.SetPartitioning([]string{"bucket(2, id)", "truncate(2000, id)", "v"}[seed%3]))
 				run(rand.New(rand.NewPCG(seed, 0)), l, tb, m, func(refused bool) { outcomes[refused]++ })
 			})
@@ -153,7 +153,7 @@ func TestRevertFollowsAModel(t *testing.T) {
 						inTheWay = append(inTheWay, d.Commit)
 					}
 				}
-				tb.t.Log("revert", target.name)
+				tb.T.Log("revert", target.name)
 				if outcome(inTheWay != nil); inTheWay != nil {
 					tb.expectRefusalAmong(target.Commit, inTheWay)
 					continue
@@ -165,13 +165,13 @@ func TestRevertFollowsAModel(t *testing.T) {
 					}
 				}
 				if standing = slices.Delete(standing, at, at+1); !tb.revert(target.Commit).Repeat {
-					tb.t.Error("a second revert was no repeat")
+					tb.T.Error("a second revert was no repeat")
 				}
 			}
-			tb.expect(everything, m.lines()...)
+			tb.Expect(everything, m.lines()...)
 		}
-		if total := must(tb.History(tb.t.Context()))(tb.t)[0].TotalRows; total != int64(len(m)) {
-			tb.t.Errorf("history counts %d rows of %d", total, len(m))
+		if total := must(tb.History(tb.T.Context()))(tb.T)[0].TotalRows; total != int64(len(m)) {
+			tb.T.Errorf("history counts %d rows of %d", total, len(m))
 		}
 	})
 }
@@ -179,24 +179,24 @@ func TestRevertFollowsAModel(t *testing.T) {
 // expectRefusalAmong wants the oldest of some commits named, and no commit but those.
 // A later one may have changed only what the oldest made of the rows.
 func (tb tbl) expectRefusalAmong(c table.Commit, inTheWay []table.Commit) {
-	tb.t.Helper()
-	_, err := tb.Revert(tb.t.Context(), c.SnapshotID)
+	tb.T.Helper()
+	_, err := tb.Revert(tb.T.Context(), c.SnapshotID)
 	conflict, ok := errors.AsType[*table.RowConflictError](err)
 	if !ok {
-		tb.t.Fatalf("got %v, want a conflict with %v", err, inTheWay)
+		tb.T.Fatalf("got %v, want a conflict with %v", err, inTheWay)
 	}
 	named := snapshotIDs(conflict.Commits)
 	if !slices.Contains(named, inTheWay[len(inTheWay)-1].SnapshotID) || slices.ContainsFunc(named, func(id int64) bool {
 		return !slices.ContainsFunc(inTheWay, func(c table.Commit) bool { return c.SnapshotID == id })
 	}) {
-		tb.t.Errorf("got %v, want a conflict with %v", err, inTheWay)
+		tb.T.Errorf("got %v, want a conflict with %v", err, inTheWay)
 	}
 }
 
 func TestPublishFollowsAModel(t *testing.T) {
 	eachSeed(t, func(r *rand.Rand, l lake, tb tbl, m ledger, outcome func(bool)) {
 		for v := 2; v < 32; {
-			must(tb.CreateBranch(tb.t.Context(), table.Ref{Name: "dev", Replace: true}))(tb.t)
+			must(tb.CreateBranch(tb.T.Context(), table.Ref{Name: "dev", Replace: true}))(tb.T)
 			dev, onBranch := l.open("a.t", onDev), maps.Clone(m)
 			var ours, theirs []*deed
 			for range 6 {
@@ -215,17 +215,17 @@ func TestPublishFollowsAModel(t *testing.T) {
 					clash = clash || b != nil && d != nil && (d.changedAny(b.matches) || d.replaces && b.changedAny(d.matches))
 				}
 			}
-			_, err := tb.Publish(tb.t.Context(), "dev")
+			_, err := tb.Publish(tb.T.Context(), "dev")
 			_, refused := errors.AsType[*table.RowConflictError](err)
 			if outcome(refused); refused != clash || !refused && err != nil {
-				tb.t.Fatalf("got %v, but the model's conflict is %t", err, clash)
+				tb.T.Fatalf("got %v, but the model's conflict is %t", err, clash)
 			}
 			for _, b := range ours {
 				if b != nil && !refused {
 					b.model(m) // as if it ran after all of main's
 				}
 			}
-			tb.expect(everything, m.lines()...)
+			tb.Expect(everything, m.lines()...)
 		}
 	})
 }

@@ -39,8 +39,8 @@ func (l lake) compactBranch(tb tbl, branch string) {
 }
 
 func (tb tbl) revert(c table.Commit, opts ...table.WriteOption) table.Commit {
-	tb.t.Helper()
-	return must(tb.Revert(tb.t.Context(), c.SnapshotID, opts...))(tb.t)
+	tb.T.Helper()
+	return must(tb.Revert(tb.T.Context(), c.SnapshotID, opts...))(tb.T)
 }
 
 // expectInTheWay checks that a refusal names just some commits, newest first.
@@ -61,19 +61,19 @@ func expectInTheWay(t *testing.T, err error, commits ...table.Commit) {
 }
 
 func (tb tbl) expectNoRevert(c table.Commit, inTheWay ...table.Commit) {
-	tb.t.Helper()
+	tb.T.Helper()
 	before := tb.entry().Location
-	_, err := tb.Revert(tb.t.Context(), c.SnapshotID)
-	if expectInTheWay(tb.t, err, inTheWay...); tb.entry().Location != before {
-		tb.t.Error("a refused revert changed the table")
+	_, err := tb.Revert(tb.T.Context(), c.SnapshotID)
+	if expectInTheWay(tb.T, err, inTheWay...); tb.entry().Location != before {
+		tb.T.Error("a refused revert changed the table")
 	}
 }
 
 func TestRevertOfAnUntouchedLoadWritesNoFileAndFreesNoBatch(t *testing.T) {
 	tb := newLake(t, inMemory()).create("a.t", "v int")
-	tb.add("1")
+	tb.Add("1")
 	bad := tb.batch(1)
-	tb.add("7")
+	tb.Add("7")
 	if dry := tb.revert(bad, table.DryRun()); dry.SnapshotID != 0 || dry.DeletedRows != 1 {
 		t.Errorf("a dry run gave %+v", dry)
 	}
@@ -85,7 +85,7 @@ func TestRevertOfAnUntouchedLoadWritesNoFileAndFreesNoBatch(t *testing.T) {
 	if again := tb.revert(bad); again != (table.Commit{SnapshotID: undone.SnapshotID, Repeat: true}) || !tb.batch(1).Repeat || tb.entry().Location != before {
 		t.Errorf("a second revert gave %+v", again)
 	}
-	tb.expect(everything, "1", "7")
+	tb.Expect(everything, "1", "7")
 	tb.expectHistory([]string{fmt.Sprintf("reverted %d: removed 1 row / lakekit", bad.SnapshotID)}, table.Labelled("why", "bad"))
 }
 
@@ -94,23 +94,23 @@ func TestRevertTakesOneCopyOfADoubledLoadAfterCompaction(t *testing.T) {
 		l := newLake(t, inMemory())
 		tb := l.create("a.t", "v int, s string", layout)
 		load := []string{"1|a", "1|a", "NULL|NULL"}
-		first := tb.add(load...)
-		ids := tb.rows(table.Select("v"))
+		first := tb.Add(load...)
+		ids := tb.Rows(table.Select("v"))
 		if tb.entry().Metadata.FormatVersion == 3 {
-			ids = tb.rows(table.Select("_row_id"))
+			ids = tb.Rows(table.Select("_row_id"))
 		}
-		second := tb.add(load...)
-		tb.add("2|b")
+		second := tb.Add(load...)
+		tb.Add("2|b")
 		l.compactBranch(tb, metadata.Main)
 		tb.alter(table.RenameColumn("s", "text"))
 		tb.revert(second)
-		tb.expect(everything, append(load, "2|b")...)
+		tb.Expect(everything, append(load, "2|b")...)
 		if tb.entry().Metadata.FormatVersion == 3 {
-			tb.expect(table.Select("_row_id"), append(ids, "6")...)
+			tb.Expect(table.Select("_row_id"), append(ids, "6")...)
 		}
 		l.compactBranch(tb, metadata.Main)
 		tb.revert(first)
-		tb.expect(everything, "2|b")
+		tb.Expect(everything, "2|b")
 	})
 }
 
@@ -118,8 +118,8 @@ func TestRevertNamesWhatIsInItsWayAndWorksOnceThatIsReverted(t *testing.T) {
 	inEachMode(t, func(t *testing.T, layout table.Option) {
 		l := newLake(t, inMemory())
 		tb := l.create("a.t", "id int, v int", layout)
-		tb.add("0|0")
-		load := tb.add("1|0", "2|0", "3|0")
+		tb.Add("0|0")
+		load := tb.Add("1|0", "2|0", "3|0")
 		l.compactBranch(tb, metadata.Main)
 		deleted, updated := tb.delete("id = 1"), tb.update(table.Set{"v": 1}, "id = 2")
 		tb.update(table.Set{"v": 9}, "id = 0")
@@ -128,33 +128,33 @@ func TestRevertNamesWhatIsInItsWayAndWorksOnceThatIsReverted(t *testing.T) {
 		tb.expectNoRevert(load, updated)
 		tb.revert(updated)
 		undone := tb.revert(load)
-		tb.expect(everything, "0|9")
+		tb.Expect(everything, "0|9")
 		tb.revert(undone)
-		tb.expect(everything, "0|9", "1|0", "2|0", "3|0")
+		tb.Expect(everything, "0|9", "1|0", "2|0", "3|0")
 		tb.revert(load)
-		tb.expect(everything, "0|9")
+		tb.Expect(everything, "0|9")
 	})
 }
 
 func TestRevertNeverRestoresARowThatCameBack(t *testing.T) {
 	l := newLake(t, inMemory())
 	plain := l.create("a.plain", "id int, v int")
-	plain.add("1|0", "2|0")
+	plain.Add("1|0", "2|0")
 	one, two := plain.delete("id = 1"), plain.delete("id = 2")
-	plain.expectNoRevert(one, plain.add("1|0"))
+	plain.expectNoRevert(one, plain.Add("1|0"))
 	plain.expectNoRevert(two, plain.overwrite(table.Where("id >= 2"), "3|0"))
 
 	keyed := l.create("a.keyed", "id int not null, v int")
 	keyed.alter(table.SetKey("id"))
-	keyed.add("1|0")
-	keyed.expectNoRevert(keyed.delete("id = 1"), keyed.add("1|5"))
+	keyed.Add("1|0")
+	keyed.expectNoRevert(keyed.delete("id = 1"), keyed.Add("1|5"))
 
 	days := l.create("a.days", "id int, v int", table.PartitionBy("bucket(64, id)"))
-	days.add("1|0", "2|0")
+	days.Add("1|0", "2|0")
 	one, two = days.delete("id = 1"), days.delete("id = 2")
 	days.expectNoRevert(one, days.overwrite(table.InputPartitions(), "1|5"))
 	days.revert(two)
-	days.expect(everything, "1|5", "2|0")
+	days.Expect(everything, "1|5", "2|0")
 }
 
 func TestRevertLooksAgainAfterALostRace(t *testing.T) {
@@ -162,7 +162,7 @@ func TestRevertLooksAgainAfterALostRace(t *testing.T) {
 		race := func(rival func(l lake, tb tbl, bad table.Commit)) (tbl, table.Commit, error) {
 			l := newLake(t, inMemory())
 			tb := l.create("a.t", "id int, v int", layout)
-			tb.add("1|0", "2|0")
+			tb.Add("1|0", "2|0")
 			bad := tb.update(table.Set{"v": 1}, "id = 1")
 			raced, _ := l.hook(func(commit int) {
 				if commit == 1 {
@@ -174,17 +174,17 @@ func TestRevertLooksAgainAfterALostRace(t *testing.T) {
 		}
 		tb, c, err := race(func(l lake, tb tbl, _ table.Commit) { l.compactBranch(tb, metadata.Main) })
 		expectCounts(t, must(c, err)(t), 1, 0, 1)
-		tb.expect(everything, "1|0", "2|0")
+		tb.Expect(everything, "1|0", "2|0")
 
 		if tb, c, err = race(func(_ lake, tb tbl, bad table.Commit) { tb.revert(bad) }); !must(c, err)(t).Repeat {
 			t.Errorf("got %+v, want a repeat", c)
 		}
-		tb.expect(everything, "1|0", "2|0")
+		tb.Expect(everything, "1|0", "2|0")
 
 		var rival table.Commit
 		_, _, err = race(func(_ lake, tb tbl, _ table.Commit) { rival = tb.delete("v = 1") })
 		expectInTheWay(t, err, rival)
-		_, _, err = race(func(_ lake, tb tbl, _ table.Commit) { rival = tb.add("1|0") })
+		_, _, err = race(func(_ lake, tb tbl, _ table.Commit) { rival = tb.Add("1|0") })
 		expectInTheWay(t, err, rival)
 	})
 }
@@ -192,10 +192,10 @@ func TestRevertLooksAgainAfterALostRace(t *testing.T) {
 func TestRevertNeedsTheCommitOnItsBranch(t *testing.T) {
 	l := newLake(t, inMemory())
 	tb := l.create("a.t", "v int")
-	first, load := tb.add("1"), tb.add("2", "3")
+	first, load := tb.Add("1"), tb.Add("2", "3")
 	deleted := tb.delete("v = 1")
 	dev := l.branch(tb)
-	staged := dev.add("4")
+	staged := dev.Add("4")
 	_, err := tb.Revert(t.Context(), staged.SnapshotID)
 	wantError(t, err, "not in the history of main")
 	if _, err = tb.Revert(t.Context(), 404); !errors.Is(err, metadata.ErrNoSnapshot) {
@@ -204,11 +204,11 @@ func TestRevertNeedsTheCommitOnItsBranch(t *testing.T) {
 
 	l.elsewhere(tb, expire(first))
 	dev.revert(load) // an append needs no parent
-	tb.expect(table.At("dev"), "4")
-	tb.add("5")
+	tb.Expect(table.At("dev"), "4")
+	tb.Add("5")
 	tb.publish()
 	tb.revert(staged) // by the ID that it had on the branch
-	if tb.expect(everything, "5"); !tb.revert(load).Repeat {
+	if tb.Expect(everything, "5"); !tb.revert(load).Repeat {
 		t.Error("main forgot the branch's revert")
 	}
 
@@ -224,31 +224,31 @@ func TestRevertByValueSpillsPastTheBudget(t *testing.T) {
 	for i := range rows {
 		rows[i] = strconv.Itoa(i % 30_000)
 	}
-	tb.add(rows[:15_000]...)
-	bad := tb.add(rows...)
+	tb.Add(rows[:15_000]...)
+	bad := tb.Add(rows...)
 	l.compactBranch(tb, metadata.Main)
 	expectCounts(t, l.open("a.t", table.MemoryBudget(1<<20)).revert(bad), 0, 0, 40_000)
-	tb.expect(everything, rows[:15_000]...)
+	tb.Expect(everything, rows[:15_000]...)
 }
 
 func TestAnotherEnginesUpsertIsRevertedOrPublished(t *testing.T) {
 	l := newLake(t, inMemory())
 	w := l.foreign("id long, v int")
-	w.add("1|0", "2|0")
-	fork := w.add("3|0")
+	w.Add("1|0", "2|0")
+	fork := w.Add("3|0")
 	w.commit(append(w.data(`{"id": 1, "v": 5}`), w.keys(deletetest.Scope{}, []string{"id"}, `{"id": 1}`, `{"id": 2}`))...)
 	theirs := table.Commit{SnapshotID: must(w.Scan().Snapshot(t.Context()))(t).ID}
 	l.branch(w.tbl)
-	w.add("2|8")
+	w.Add("2|8")
 	l.compactBranch(w.tbl, metadata.Main)
 	expectCounts(t, w.revert(theirs), 2, 0, 1)
-	w.expect(everything, "1|0", "2|0", "2|8", "3|0")
+	w.Expect(everything, "1|0", "2|0", "2|8", "3|0")
 
 	must(w.Rollback(t.Context(), after(fork)))(t)
 	w.delete("id = 3")
-	added := w.add("9|9")
+	added := w.Add("9|9")
 	w.expectNoPublish(added) // which its filter, for all we know, would match
 	w.revert(added)
 	w.publish()
-	w.expect(everything, "1|5")
+	w.Expect(everything, "1|5")
 }

@@ -19,13 +19,13 @@ import (
 
 func TestSelectAndLimit(t *testing.T) {
 	tb := newLake(t).create("a.t", "id int, name string, qty int")
-	tb.add("1|a|5", "2|b|6")
-	tb.add("3|c|7", "4|d|8")
-	if got := tb.rows(table.Select("name", "id"), table.Where("qty > 5"), table.Where("qty < 8")); !slices.Equal(got, []string{"b|2", "c|3"}) {
+	tb.Add("1|a|5", "2|b|6")
+	tb.Add("3|c|7", "4|d|8")
+	if got := tb.Rows(table.Select("name", "id"), table.Where("qty > 5"), table.Where("qty < 8")); !slices.Equal(got, []string{"b|2", "c|3"}) {
 		t.Errorf("got %q", got)
 	}
 	for limit, want := range map[int64]int{0: 0, 1: 1, 2: 2, 3: 3, 9: 3} {
-		if got := tb.rows(table.Where("id != 2"), table.Limit(limit)); len(got) != want {
+		if got := tb.Rows(table.Where("id != 2"), table.Limit(limit)); len(got) != want {
 			t.Errorf("limit %d: got %q", limit, got)
 		}
 	}
@@ -40,7 +40,7 @@ func TestSelectAndLimit(t *testing.T) {
 
 func TestBadScansNameTheFault(t *testing.T) {
 	tb := newLake(t).create("a.t", "id int")
-	tb.add("1")
+	tb.Add("1")
 	for cause, opt := range map[string]table.ScanOption{
 		"found the end":      table.Where("id >"),
 		`column "di"`:        table.Select("di"),
@@ -59,20 +59,21 @@ func TestBadScansNameTheFault(t *testing.T) {
 
 func TestAScanKeepsItsSnapshot(t *testing.T) {
 	tb := newLake(t).create("a.t", "id int")
-	tb.add("1")
+	tb.Add("1")
 	scan := tb.Scan()
 	before := must(scan.Count(t.Context()))(t)
-	tb.add("2")
+	tb.Add("2")
 	if after := must(scan.Count(t.Context()))(t); before != 1 || after != 1 {
 		t.Errorf("counted %d, then %d", before, after)
 	}
-	tb.expect(everything, "1", "2")
+	tb.Expect(everything, "1", "2")
 }
 
 func TestCountFromMetadataOpensNoDataFile(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("a.t", "at timestamptz, qty int", table.PartitionBy("day(at)"))
-	tb.add("2026-07-24 23:00|1", "2026-07-25 01:00|2", "2026-07-25 02:00|3")
+	tb.Add("2026-07-24 23:00|1", "2026-07-25 01:00|2", "2026-07-25 02:00|3")
 	for _, file := range l.files(".parquet") {
 		must(0, os.Remove(file))(t)
 	}
@@ -88,16 +89,17 @@ func TestCountFromMetadataOpensNoDataFile(t *testing.T) {
 
 func TestABrokenFileIsAnErrorNotAShortResult(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("a.t", "id long", table.Properties(map[string]string{"write.parquet.page-row-limit": "100"}))
 	for file := range 3 {
 		rows := make([]string, 5000)
 		for i := range rows {
 			rows[i] = strconv.Itoa(2 * (i*3 + file))
 		}
-		tb.add(rows...)
+		tb.Add(rows...)
 	}
 	// Bounds cannot rule out the first two files, which then yield nothing.
-	tb.expect(table.Where("id in (11, 16)"), "16")
+	tb.Expect(table.Where("id in (11, 16)"), "16")
 
 	second := strings.TrimPrefix(must(tb.Scan().Plan(t.Context()))(t).Tasks[1].Path, "file://")
 	data := must(os.ReadFile(second))(t)
@@ -112,19 +114,19 @@ func TestABrokenFileIsAnErrorNotAShortResult(t *testing.T) {
 
 func TestTimeTravel(t *testing.T) {
 	tb := newLake(t).create("a.t", "id int", table.Properties(map[string]string{"lakekit.timezone": "Asia/Tokyo"}))
-	first := tb.add("1")
+	first := tb.Add("1")
 	time.Sleep(5 * time.Millisecond)
 	between := time.Now()
 	time.Sleep(5 * time.Millisecond)
 	must(tb.Append(t.Context(), textRows("2"), table.Label("operation", "reload")))(t)
 
-	tb.expect(table.AtSnapshot(first.SnapshotID), "1")
-	tb.expect(table.At(fmt.Sprint(first.SnapshotID)), "1")
-	tb.expect(table.AsOf(between), "1")
-	tb.expect(table.At(between.Format(time.RFC3339Nano)), "1")
-	tb.expect(table.At(between.UTC().Add(9*time.Hour).Format("2006-01-02 15:04:05.000")), "1")
-	tb.expect(table.At("0s ago"), "1", "2")
-	tb.expect(table.At("main"), "1", "2")
+	tb.Expect(table.AtSnapshot(first.SnapshotID), "1")
+	tb.Expect(table.At(fmt.Sprint(first.SnapshotID)), "1")
+	tb.Expect(table.AsOf(between), "1")
+	tb.Expect(table.At(between.Format(time.RFC3339Nano)), "1")
+	tb.Expect(table.At(between.UTC().Add(9*time.Hour).Format("2006-01-02 15:04:05.000")), "1")
+	tb.Expect(table.At("0s ago"), "1", "2")
+	tb.Expect(table.At("main"), "1", "2")
 	if _, err := tb.Scan(table.AsOf(between.Add(-time.Hour))).Count(t.Context()); !errors.Is(err, metadata.ErrNoSnapshot) {
 		t.Errorf("before the first snapshot: got %v", err)
 	}
@@ -133,24 +135,24 @@ func TestTimeTravel(t *testing.T) {
 	if e := events[0]; len(events) != 2 || e.Operation != "append" || e.Labels["operation"] != "reload" || e.TotalRows != 2 || e.ParentID != first.SnapshotID {
 		t.Errorf("got history %+v", events)
 	}
-	tb.expect(table.AsOf(events[1].Time), "1")
+	tb.Expect(table.AsOf(events[1].Time), "1")
 }
 
 func TestTimezoneShiftsOnlyTimestamptz(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", "instant timestamptz, wall timestamp", table.Properties(map[string]string{"lakekit.timezone": "Asia/Tokyo"}))
-	tb.add("2026-07-25 09:00|2026-07-25 09:00")
+	tb.Add("2026-07-25 09:00|2026-07-25 09:00")
 	const row = "2026-07-25T00:00:00+00:00|2026-07-25T09:00:00"
-	tb.expect(table.Where("instant = '2026-07-25 09:00' and wall = '2026-07-25 09:00'"), row)
-	l.open("a.t", table.Timezone(time.UTC)).expect(table.Where("instant = '2026-07-25' and wall = '2026-07-25 09:00'"), row)
+	tb.Expect(table.Where("instant = '2026-07-25 09:00' and wall = '2026-07-25 09:00'"), row)
+	l.open("a.t", table.Timezone(time.UTC)).Expect(table.Where("instant = '2026-07-25' and wall = '2026-07-25 09:00'"), row)
 }
 
 func TestAMetadataFileOpensReadOnly(t *testing.T) {
 	live := newLake(t).create("a.t", "id int")
-	live.add("1")
-	frozen := tbl{must(table.OpenFile(t.Context(), live.entry().Location))(t), t}
-	live.add("2")
-	frozen.expect(everything, "1")
+	live.Add("1")
+	frozen := onHandle(t, must(table.OpenFile(t.Context(), live.entry().Location))(t))
+	live.Add("2")
+	frozen.Expect(everything, "1")
 	if _, err := frozen.Append(t.Context(), textRows("3")); !errors.Is(err, table.ErrReadOnly) {
 		t.Errorf("got %v, want ErrReadOnly", err)
 	}

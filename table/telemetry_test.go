@@ -54,7 +54,7 @@ func TestWritesCommitsRetriesAndScansCanBeSeen(t *testing.T) {
 		rival := l.create("a.seen", "v int", table.Properties(map[string]string{"write.parquet.compression-codec": "snappy"}))
 		raced, _ := l.hook(func(commit int) {
 			if commit == 1 {
-				rival.add("0")
+				rival.Add("0")
 			}
 		})
 		tb := raced.open("a.seen", table.Logger(logger))

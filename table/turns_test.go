@@ -59,7 +59,7 @@ func TestTheClaimOfAWriterThatDiedRunsOut(t *testing.T) {
 		must(0, storage.WriteAll(t.Context(), entry.Files, claim, []byte("99999999 dead")))(t)
 		tb, started := l.openSlowed(time.Millisecond), time.Now()
 		for range 40 {
-			tb.add("1")
+			tb.Add("1")
 		}
 		if _, err := entry.Files.Open(t.Context(), claim, -1); err == nil || time.Since(started).Round(time.Second) != 10*time.Second {
 			t.Errorf("after %v, opening the claim gives %v; want it gone after one wait of 10s", time.Since(started), err)

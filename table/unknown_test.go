@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/faults"
+	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage/storagetest"
 	"github.com/lakekit/lakekit/table"
@@ -38,11 +39,12 @@ func inShakyLake(t *testing.T, swaps []faults.Fault, test func(l *shakyLake)) {
 			return f
 		}
 		test(l)
+		tabletest.VerifyTable(t, l.start("verifier"), "a.t")
 	})
 }
 
 func (l *shakyLake) start(name string) lake {
-	return lake{Catalog: must(l.Start(l.t.Context(), name))(l.t).Catalog, t: l.t}
+	return lake{tabletest.LakeOf(l.t, must(l.Start(l.t.Context(), name))(l.t).Catalog), l.t}
 }
 
 // The shared zstd decoder holds a channel, which cannot pass between bubbles.
@@ -68,9 +70,9 @@ func TestAnAppendWhoseReplyIsLostSucceedsOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inShakyLake(t, swaps, func(l *shakyLake) {
 				tb := l.start("other").create("a.t", "v int", shakyProperties)
-				commit := l.start("unlucky").open("a.t").add("1")
+				commit := l.start("unlucky").open("a.t").Add("1")
 				time.Sleep(time.Hour)
-				tb.expect(everything, "1")
+				tb.Expect(everything, "1")
 				if history := must(tb.History(l.t.Context()))(l.t); len(history) != 1 || history[0].SnapshotID != commit.SnapshotID || l.deletes > 0 {
 					l.t.Errorf("got history %+v and %d deletes; want only snapshot %d, and none", history, l.deletes, commit.SnapshotID)
 				}
@@ -84,7 +86,7 @@ func TestAnUnknownAppendIsResolved(t *testing.T) {
 	late := faults.Fault{Err: faults.ErrInjected, Delay: arrival, Outage: faults.LongOutage}
 	commits := func(tb tbl, n int) {
 		for range n {
-			tb.add("0")
+			tb.Add("0")
 		}
 	}
 	for name, meanwhile := range map[string]func(l *shakyLake, tb tbl){
@@ -114,7 +116,7 @@ func TestAnUnknownAppendIsResolved(t *testing.T) {
 							t.Errorf("Resolve says %t", got)
 						}
 						time.Sleep(arrival)
-						tb.expect(table.Where("v = 1"), want...)
+						tb.Expect(table.Where("v = 1"), want...)
 					}
 					if l.deletes > 0 {
 						t.Error("files were deleted after an unknown outcome")
@@ -133,7 +135,7 @@ func TestAnUnknownCreateIsResolved(t *testing.T) {
 			if !must(other.Resolve(t.Context(), tokenOf(t, err)))(t) {
 				t.Error("the create was not committed")
 			}
-			other.open("a.t").expect(everything, "1")
+			other.open("a.t").Expect(everything, "1")
 		})
 	}
 }

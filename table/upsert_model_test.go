@@ -169,7 +169,7 @@ func TestUpsertAgreesWithAModel(t *testing.T) {
 				}
 				want.DeletedRows = int64(len(before)-len(model)) + want.AddedRows
 				got := must(tb.Upsert(t.Context(), table.Rows(changes), how, table.Batch("w", int64(round), "")))(t)
-				if tb.expect(everything, modelLines(model, soft)...); t.Failed() || got.RowCounts != want {
+				if tb.Expect(everything, modelLines(model, soft)...); t.Failed() || got.RowCounts != want {
 					t.Fatalf("seed %d, round %d: counted %+v, want %+v", seed, round, got.RowCounts, want)
 				}
 			}
@@ -185,8 +185,8 @@ func TestSpilledInputServesASecondAttempt(t *testing.T) {
 		input, rivals = append(input, fmt.Sprint(id*7%3000, "|1")), append(rivals, fmt.Sprint(id, "|0|n"))
 		want = append(want, fmt.Sprint(id, "|1|n"))
 	}
-	expectCounts(t, must(tb.racing(headed("id|v", input...), byID, func() { l.open("n.t").add(rivals...) }))(t), 0, 3000, 0)
-	tb.expect(everything, want...)
+	expectCounts(t, must(tb.racing(headed("id|v", input...), byID, func() { l.open("n.t").Add(rivals...) }))(t), 0, 3000, 0)
+	tb.Expect(everything, want...)
 }
 
 // Whatever the types, an upsert gives back its input, and sees that a repeat is one.

@@ -14,16 +14,16 @@ import (
 
 // batch commits the row n as batch n of the writer w.
 func (tb tbl) batch(n int64, opts ...table.WriteOption) table.Commit {
-	tb.t.Helper()
-	return must(tb.Append(tb.t.Context(), textRows(fmt.Sprint(n)), append(opts, table.Batch("w", n, fmt.Sprint("offset ", n)))...))(tb.t)
+	tb.T.Helper()
+	return must(tb.Append(tb.T.Context(), textRows(fmt.Sprint(n)), append(opts, table.Batch("w", n, fmt.Sprint("offset ", n)))...))(tb.T)
 }
 
 // expectWriter checks where the writer w stands. Batch 0 means nowhere.
 func (tb tbl) expectWriter(batch int64, opts ...table.WriteOption) {
-	tb.t.Helper()
-	got := must(tb.Writer(tb.t.Context(), "w", opts...))(tb.t)
+	tb.T.Helper()
+	got := must(tb.Writer(tb.T.Context(), "w", opts...))(tb.T)
 	if (got == nil) != (batch == 0) || got != nil && (got.Batch != batch || got.Checkpoint != fmt.Sprint("offset ", batch)) {
-		tb.t.Errorf("the writer is at %+v, want batch %d", got, batch)
+		tb.T.Errorf("the writer is at %+v, want batch %d", got, batch)
 	}
 }
 
@@ -63,7 +63,7 @@ func TestBatchesCommitOnceAndInOrder(t *testing.T) {
 			t.Errorf("batch %d: got %v, want it fenced at batch 8", number, err)
 		}
 	}
-	tb.expect(everything, "7", "8")
+	tb.Expect(everything, "7", "8")
 }
 
 func TestReplicasRacingOnOneBatchCommitItOnce(t *testing.T) {
@@ -73,7 +73,7 @@ func TestReplicasRacingOnOneBatchCommitItOnce(t *testing.T) {
 	if commit := raced.open("a.t").batch(1); !commit.Repeat {
 		t.Errorf("the loser got %+v, want a repeat", commit)
 	}
-	tb.expect(everything, "1")
+	tb.Expect(everything, "1")
 	if files := l.files(".parquet"); len(files) != 1 {
 		t.Errorf("the loser left its files: %q", files)
 	}
@@ -120,7 +120,7 @@ func TestWriterRecordsFollowOtherEngines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t, inMemory())
 			tb := l.create("a.t", "v int")
-			l.elsewhere(tb, c.updates([]table.Commit{tb.add("0"), tb.batch(1), tb.add("0"), tb.batch(2), tb.batch(3), tb.add("0")})...)
+			l.elsewhere(tb, c.updates([]table.Commit{tb.Add("0"), tb.batch(1), tb.Add("0"), tb.batch(2), tb.batch(3), tb.Add("0")})...)
 			if c.want == refused {
 				_, err := tb.Append(t.Context(), textRows("3"), table.Batch("w", 3, "offset 3"))
 				wantError(t, err, "rolled back")
@@ -130,7 +130,7 @@ func TestWriterRecordsFollowOtherEngines(t *testing.T) {
 			for n := c.want + 1; n <= 4; n++ {
 				tb.batch(n)
 			}
-			tb.expect(table.Where("v > 0"), "1", "2", "3", "4")
+			tb.Expect(table.Where("v > 0"), "1", "2", "3", "4")
 		})
 	}
 }

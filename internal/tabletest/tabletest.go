@@ -55,6 +55,10 @@ func NewLake(t *testing.T, opts ...catalog.Option) Lake {
 	return l
 }
 
+// LakeOf returns a Lake on a catalog that the test keeps, and must [Verify], itself.
+// It cannot be reopened.
+func LakeOf(t *testing.T, cat catalog.Catalog) Lake { return Lake{Catalog: cat, t: t, end: &ending{}} }
+
 // Reopen returns the same lake as another process sees it, with empty caches.
 func (l Lake) Reopen(opts ...catalog.Option) Lake {
 	l.t.Helper()

@@ -18,30 +18,32 @@ type Reporter interface {
 // Verify reads every table of a catalog but those named, and fails the test on any fault.
 func Verify(t Reporter, cat catalog.Catalog, except ...string) {
 	t.Helper()
-	ctx := context.Background() // a test's own has ended by the time of its clean-ups
-	names, err := cat.Tables(ctx, "")
+	names, err := cat.Tables(context.Background(), "")
 	if err != nil {
 		t.Errorf("verify: %v", err)
 	}
 	for _, name := range names {
-		if slices.Contains(except, name.String()) {
-			continue
+		if !slices.Contains(except, name.String()) {
+			VerifyTable(t, cat, name.String())
 		}
-		var report maintenance.VerifyReport
-		tb, err := table.Open(ctx, cat, name.String())
-		if err == nil {
-			report, err = maintenance.Verify(ctx, tb, maintenance.VerifyOptions{ReadData: true})
-		}
-		if err != nil {
-			t.Errorf("verify %s: %v", name, err)
-		}
-		for _, f := range report.Faults {
+	}
+}
+
+// VerifyTable is [Verify] for one table.
+func VerifyTable(t Reporter, cat catalog.Catalog, name string) {
+	t.Helper()
+	ctx := context.Background() // a test's own has ended by the time of its clean-ups
+	var report maintenance.VerifyReport
+	tb, err := table.Open(ctx, cat, name)
+	if err == nil {
+		report, err = maintenance.Verify(ctx, tb, maintenance.VerifyOptions{ReadData: true})
+	}
+	if err != nil {
+		t.Errorf("verify %s: %v", name, err)
+	}
+	for _, f := range slices.Concat(report.Faults, report.Warnings) {
+		if f.Kind != maintenance.FaultUnchecked {
 			t.Errorf("verify %s: %v", name, f)
-		}
-		for _, f := range report.Warnings {
-			if f.Kind != maintenance.FaultUnchecked {
-				t.Errorf("verify %s: %v", name, f)
-			}
 		}
 	}
 }
