@@ -246,6 +246,7 @@ func TestUpsertFollowsColumnsThatChangeMeanwhile(t *testing.T) {
 
 func TestUpsertOpensOnlyFilesThatMayHoldItsKeys(t *testing.T) {
 	l := newLake(t)
+	l.Damaged()
 	tb := l.create("n.t", "id long, p string, v int", table.PartitionBy("p"))
 	tb.Add("1|b|0", "9|b|0", "5|c|0")
 	for _, path := range l.files(".parquet") {
