@@ -28,6 +28,7 @@ type operation interface {
 type reply struct {
 	answer   string
 	snapshot int64 // that it says it made, if any
+	didWork  bool  // of maintenance, which changes no rows
 }
 
 // A session is one life of a host's process.
@@ -116,7 +117,7 @@ func (c *client) do(op operation) (answer string, answered bool) {
 		}
 	default:
 		r.outcome = refused
-		if !errors.Is(err, faults.ErrInjected) && !mayConflict(op, err) && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+		if !errors.Is(err, faults.ErrInjected) && !mayConflict(op, err) && !c.lake.expiryExplains(r) && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
 			c.lake.Errorf("no fault of its own explains the failure of %v", r)
 		}
 	}

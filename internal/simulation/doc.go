@@ -12,7 +12,8 @@
 //     nothing and gave the model's answer for a version current while it ran.
 //   - Resolve tells the truth about each unknown outcome, and sticks to it.
 //   - No operation failed but by an injected fault, or its own cancellation.
-//   - Every snapshot still reads as it did when it was made.
+//   - Every snapshot that is kept still reads as it did when it was made, after each
+//     step of maintenance too, and the table verifies.
 //
 // One test moves each fault through every call of small workloads. Another runs many
 // clients at random, from a seed.

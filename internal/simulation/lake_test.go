@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lakekit/lakekit/internal/faults"
+	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/storage/storagetest"
 	"github.com/lakekit/lakekit/table"
 )
@@ -167,8 +168,8 @@ func (l *lake) finish() {
 		if r.token == "" {
 			continue
 		}
-		// Only a snapshot outlasts the metadata files that would tell.
-		if _, traceless := r.op.(interface{ leavesNoSnapshot() }); l.resolve(r) != nil && !traceless {
+		// Only a snapshot outlasts the metadata files that would tell, and only until it expires.
+		if _, traceless := r.op.(interface{ leavesNoSnapshot() }); l.resolve(r) != nil && !traceless && !l.expiredSince(r.first) {
 			l.Errorf("%v cannot be resolved: %v", r, l.resolve(r))
 		}
 	}
@@ -179,7 +180,8 @@ func (l *lake) finish() {
 	time.Sleep(quiet)
 
 	if !l.Failed() {
-		l.checkSnapshotsLast()
+		l.checkKeptSnapshots()
+		l.verify()
 		l.checkSerialOrder()
 	}
 	if l.Failed() {
@@ -187,18 +189,27 @@ func (l *lake) finish() {
 	}
 }
 
-func (l *lake) checkSnapshotsLast() {
-	last := l.versions[l.now()]
-	again, err := l.read(last.location, newModel().past)
+// checkKeptSnapshots reads every snapshot of the latest version afresh.
+func (l *lake) checkKeptSnapshots() {
+	latest := l.history()[l.now()]
+	again, err := l.read(latest.location, newModel().past)
 	if err != nil {
 		l.Errorf("the table no longer reads whole: %v", err)
 		return
 	}
-	for n, v := range l.versions {
-		for id, held := range v.snapshots {
-			if _, inherited := l.versions[max(n-1, 0)].snapshots[id]; !inherited && !maps.Equal(held, again.snapshots[id]) {
-				l.Errorf("a snapshot of version %d held %v, and now holds %v", n, held, again.snapshots[id])
-			}
+	for id, held := range again.snapshots {
+		if !maps.Equal(held, latest.snapshots[id]) {
+			l.Errorf("a snapshot held %v, and now holds %v", latest.snapshots[id], held)
 		}
+	}
+}
+
+func (l *lake) verify() {
+	t, err := table.Open(l.Context(), l.start("verifier").Catalog, tableName)
+	if err != nil {
+		l.Fatal(err)
+	}
+	if report, err := maintenance.Verify(l.Context(), t, maintenance.VerifyOptions{ReadData: true}); err != nil || len(report.Faults) > 0 {
+		l.Errorf("verify finds %v, with error %v", report.Faults, err)
 	}
 }

@@ -73,8 +73,9 @@ type model struct {
 	*past
 }
 
-// A past is a table's snapshots, which operations only read.
+// A past is all the snapshots that a table has had, which operations only read.
 type past struct {
+	kept      map[int64]bool // those that have not expired
 	snapshots map[int64]rows
 	parents   map[int64]int64
 	edits     map[int64]bool // those that are not plain appends
@@ -83,7 +84,7 @@ type past struct {
 }
 
 func newModel() *model {
-	return &model{map[string]branch{}, map[string]string{}, &past{map[int64]rows{}, map[int64]int64{}, map[int64]bool{}, map[string]int64{}, map[int64]branch{}}}
+	return &model{map[string]branch{}, map[string]string{}, &past{map[int64]bool{}, map[int64]rows{}, map[int64]int64{}, map[int64]bool{}, map[string]int64{}, map[int64]branch{}}}
 }
 
 func (m *model) clone() *model {
@@ -163,6 +164,9 @@ func observe(ctx context.Context, t *table.Table, known *past) (_ *model, head i
 		}
 	}
 	m.observeLayout(meta)
+	maps.Copy(m.snapshots, known.snapshots)
+	maps.Copy(m.parents, known.parents)
+	maps.Copy(m.edits, known.edits)
 	maps.Copy(m.states, known.states)
 	for snap, err := range meta.Snapshots() {
 		if err != nil {
@@ -177,7 +181,7 @@ func observe(ctx context.Context, t *table.Table, known *past) (_ *model, head i
 		if total := snap.Summary["total-records"]; snap.Summary["total-delete-files"] == "0" && total != fmt.Sprint(len(held)) {
 			return nil, 0, fmt.Errorf("snapshot %d has %d rows, but its summary says %s", snap.SequenceNumber, len(held), total)
 		}
-		m.edits[snap.ID] = snap.Summary["lakekit.operation"] != ""
+		m.kept[snap.ID], m.edits[snap.ID] = true, snap.Summary["lakekit.operation"] != "" && snap.Operation() != "replace"
 		if m.snapshots[snap.ID] = held; snap.ParentID != nil {
 			m.parents[snap.ID] = *snap.ParentID
 		}

@@ -59,7 +59,7 @@ func editIn(ctx context.Context, s *session, edit func(t *table.Table) (table.Co
 		return reply{}, err
 	}
 	commit, err := edit(t)
-	return reply{fmt.Sprint(commit.RowCounts), commit.SnapshotID}, err
+	return reply{answer: fmt.Sprint(commit.RowCounts), snapshot: commit.SnapshotID}, err
 }
 
 // edit gives main other rows, and answers with the counts that it took.

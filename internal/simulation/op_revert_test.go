@@ -47,7 +47,7 @@ func (op revert) run(ctx context.Context, s *session) (reply, error) {
 func (op revert) apply(m *model) string {
 	line := m.ancestry(m.heads[metadata.Main])
 	at := slices.Index(line, op.snapshot)
-	if at < 0 {
+	if at < 0 || *op.declined && slices.ContainsFunc(line[:at+1], func(id int64) bool { return !m.kept[id] }) {
 		return declined
 	}
 	undo := between(m.snapshots[op.snapshot], m.snapshots[m.parents[op.snapshot]])

@@ -27,6 +27,7 @@ var mix = []func(c *client){
 	writeBatch, writeBatch, writeBatch, writeBatch,
 	transact, changeProperty, alterTable,
 	deleteRows, updateRows, overwriteRows, upsertRows, upsertRows, editBranch, revertCommit,
+	compactFiles, compactFiles, expireSnapshots, removeOrphans, rewriteManifests,
 	scanLatest, scanPast, readChanges,
 	createBranch, appendToBranch, appendToBranch, writeBatchToBranch, publishBranch, publishBranch,
 	rollBack, createTag, dropBranch,
@@ -42,7 +43,7 @@ func TestManyClientsAgreeWithTheModel(t *testing.T) {
 		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				for _, r := range simulate(t, seed).records {
-					if seen[r.outcome]++; r.snapshot != 0 {
+					if seen[r.outcome]++; r.snapshot != 0 || r.didWork {
 						committed[fmt.Sprintf("%T", r.op)]++
 					}
 				}
@@ -52,13 +53,13 @@ func TestManyClientsAgreeWithTheModel(t *testing.T) {
 				seed, t.Name(), seed, *steps)
 		}
 	}
-	t.Logf("seeds %d to %d: %v; snapshots by %v", first, first+*runs-1, seen, committed)
+	t.Logf("seeds %d to %d: %v; changes by %v", first, first+*runs-1, seen, committed)
 	if int(*runs)**steps < 300 {
 		return
 	}
-	for _, op := range []operation{deletion{}, update{}, overwrite{}, upsert{}, revert{}} {
+	for _, op := range []operation{deletion{}, update{}, overwrite{}, upsert{}, revert{}, compaction{}, expiry{}, orphanRemoval{}, manifestRewrite{}} {
 		if committed[fmt.Sprintf("%T", op)] == 0 {
-			t.Errorf("no %T changed any rows", op)
+			t.Errorf("no %T changed anything", op)
 		}
 	}
 	for _, o := range []outcome{acknowledged, refused, crashed, resolvedDone, resolvedNot} {
@@ -108,8 +109,8 @@ func randomFaults(r *rand.Rand) func(faults.Call) faults.Fault {
 }
 
 // round is how often clients meet again. A fault can hold one up for minutes, and
-// it would otherwise find its rivals gone.
-const round = 5 * time.Minute
+// it would otherwise find its rivals gone. Two rounds make a file old enough to be an orphan.
+const round = 13 * time.Hour
 
 func (c *client) wander() {
 	for step := range *steps {

@@ -43,6 +43,11 @@ var workloads = []workload{
 		c.do(upsert{[]row{{"a", 1}, {"b", 2}}})
 		c.do(upsert{[]row{{"a", 3}, {"c", 4}}})
 	}},
+	{"compact and expire", false, func(c *client) {
+		c.unharmed(func() { appendRows(c) })
+		compactFiles(c)
+		c.do(expiry{retainLast: 1})
+	}},
 	{"scan", false, scanLatest},
 }
 
