@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/snapshot"
@@ -30,6 +31,9 @@ type CompactOptions struct {
 	Full bool
 	// MinFiles is the fewest small files that are worth merging; 2 by default.
 	MinFiles int
+	// SmallerThan, if it is set, keeps the work light: it leaves alone the files of this
+	// size or more, those of earlier specs, and those that have been z-ordered.
+	SmallerThan int64
 	// DeletedShare leaves a file's deletes alone until they may remove this share of its
 	// rows, from 0 to 1, or are spread over many delete files.
 	DeletedShare float64
@@ -55,6 +59,10 @@ func (o CompactOptions) check(meta *metadata.Table) error {
 		return fmt.Errorf("the share of deleted rows is %v, and must be from 0 to 1", o.DeletedShare)
 	case o.Sort && len(meta.SortOrder().Fields) == 0:
 		return ErrNoSortOrder
+	case len(o.ZOrder) > 0:
+		if _, err := rowio.NewZOrder(meta, o.ZOrder); err != nil {
+			return err
+		}
 	case o.Sort:
 		if _, err := partition.NewKeyer(meta.Spec(), meta.SortOrder(), meta.Schema()); err != nil {
 			return fmt.Errorf("its sort order cannot be followed: %w", err)

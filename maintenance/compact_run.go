@@ -169,10 +169,11 @@ func (v *compactionView) rewriteAll(ctx, lasting context.Context, groups []Compa
 }
 
 func (v *compactionView) rewrite(ctx context.Context, batch *storage.Batch, g CompactionGroup, budget int64) ([]manifest.DataFile, error) {
-	if len(v.ZOrder) > 0 {
-		return nil, errors.ErrUnsupported
+	order, err := v.zorderOf(ctx, g, budget)
+	if err != nil {
+		return nil, err
 	}
-	writer, err := rowio.NewWriter(ctx, batch, v.meta, rowio.WriteOptions{Budget: budget * 3 / 4, Rewrite: true, Name: v.newRunName()})
+	writer, err := rowio.NewWriter(ctx, batch, v.meta, rowio.WriteOptions{Budget: budget * 3 / 4, Rewrite: true, Name: v.newRunName(), Order: order})
 	if err != nil {
 		return nil, err
 	}
@@ -193,6 +194,18 @@ func (v *compactionView) rewrite(ctx context.Context, batch *storage.Batch, g Co
 		}
 	}
 	return writer.Close()
+}
+
+// zorderOf returns nil if no z-order is asked for.
+func (v *compactionView) zorderOf(ctx context.Context, g CompactionGroup, budget int64) (rowio.KeyFunc, error) {
+	if len(v.ZOrder) == 0 {
+		return nil, nil
+	}
+	z, err := rowio.NewZOrder(v.meta, v.ZOrder)
+	if err != nil {
+		return nil, err
+	}
+	return z.Fit(ctx, v.files, g.tasks, budget)
 }
 
 func (c *compaction) advance(rows int64) {

@@ -110,6 +110,9 @@ func (v *compactionView) judgeInputs(ctx context.Context) (map[string]compaction
 	inputs, burdened, zorder := make(map[string]compactionInput, len(v.tasks)), v.burdened(), v.zorderMark()
 	for _, task := range v.tasks {
 		name := parseRunName(task.Path)
+		if v.SmallerThan > 0 && (task.Size >= v.SmallerThan || task.SpecID != v.meta.Spec().ID() || name.zorder != "") {
+			continue
+		}
 		unordered := v.Sort && !sorted[task.Path] || zorder != "" && name.zorder != zorder
 		oversized := task.Size/2 > v.target && task.Records > 1 && name.target != v.target
 		inputs[task.Path] = compactionInput{due: v.Force || burdened[task.Path] || unordered || oversized}

@@ -30,6 +30,9 @@ type WriteOptions struct {
 	Rewrite bool
 	// Name starts the files' names, and must be unique. By default it is a UUID.
 	Name string
+	// Order takes the place of the table's sort order. Its keys must bring the rows of
+	// a partition together.
+	Order KeyFunc
 }
 
 // A Writer turns batches into the data files of one commit. It is for use by
@@ -91,7 +94,7 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 	w.jobs, w.ctx = errgroup.WithContext(ctx)
 	w.jobs.SetLimit(runtime.GOMAXPROCS(0) + 2)
 	budget := cmp.Or(max(o.Budget, 0), defaultWriteBudget)
-	if w.startSorter((budget + 1) / 2) {
+	if w.startSorter(o.Order, (budget+1)/2) {
 		budget = (budget + 1) / 2
 	}
 	w.limits = newWriteLimits(budget, encoder.Columns())

@@ -5,9 +5,13 @@ import (
 	"github.com/lakekit/lakekit/partition"
 )
 
-// startSorter reports whether the table has an order that can be followed. One
+// startSorter reports whether there is an order that can be followed. A table's order
 // that cannot is no fault, since Iceberg lets any file be unsorted.
-func (w *Writer) startSorter(budget int64) bool {
+func (w *Writer) startSorter(given KeyFunc, budget int64) bool {
+	if given != nil {
+		w.sorter = NewSorter(w.ctx, given, budget)
+		return true
+	}
 	order := w.meta.SortOrder()
 	if len(order.Fields) == 0 {
 		return false
