@@ -34,10 +34,12 @@ func lasts(err error) bool {
 func (w *Writer[T]) run(ctx context.Context) {
 	defer close(w.stopped)
 	defer w.abandon()
+	defer w.tidier.stop(ctx)
 	for b := w.nextBatch(); b != nil; b = w.nextBatch() {
 		unsettled, err := w.commit(ctx, b)
 		if err == nil {
 			b.outcome.set(nil)
+			w.tidier.committed()
 			continue
 		}
 		w.err = w.named(err)

@@ -19,6 +19,11 @@
 // what waiting cannot cure: the table was dropped, its schema no longer takes the
 // rows, or another replica took over.
 //
+// In the background the writer keeps its table tidy, unless it is opened
+// [WithoutTidying]: it merges small files, and expires the snapshots that are older
+// than five days or than the newest 5,000. The last hour always stays, and so does
+// what the table's own retention, its refs and its consumers ask for.
+//
 // Rows that are not yet committed die with the process. To have each exactly once,
 // give the writer a [Name], add rows with [Writer.AddUpTo], and on start read the
 // source again from [Writer.Checkpoint].

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/lakekit/lakekit/catalog/sqlite"
 	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/storage/storagetest"
 	"github.com/lakekit/lakekit/stream"
 	"github.com/lakekit/lakekit/table"
@@ -34,21 +36,35 @@ type lake struct {
 	t     testing.TB
 	cat   catalog.Catalog
 	table *table.Table
+	store store
 
 	down  atomic.Bool
 	fault atomic.Pointer[func(swap func())] // meets the next swap, whose reply is lost
 }
 
+// A store lets a test step into reads of data files, which only tidying and scans make.
+type store struct {
+	storagetest.Memory
+	onRead atomic.Pointer[func() error]
+}
+
+func (s *store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
+	if hook := s.onRead.Load(); hook != nil && strings.HasSuffix(location, ".parquet") {
+		if err := (*hook)(); err != nil {
+			return nil, err
+		}
+	}
+	return s.Memory.Open(ctx, location, size)
+}
+
 func newLake(t testing.TB, opts ...table.Option) *lake {
 	l := &lake{t: t, Pointers: must(sqlite.Connect(sqlite.URI(filepath.Join(t.TempDir(), "catalog.db")), catalog.DefaultName))(t)}
-	l.cat = catalog.New(l, must(catalog.NewConfig(catalog.Warehouse("mem://lake"), catalog.Store(&storagetest.Memory{})))(t))
+	l.cat = catalog.New(l, must(catalog.NewConfig(catalog.Warehouse("mem://lake"), catalog.Store(&l.store)))(t))
 	t.Cleanup(func() {
 		l.down.Store(false)
 		tabletest.Verify(t, l.cat)
 		l.cat.Close()
 	})
-	// The shared zstd decoder holds a channel, which cannot pass between bubbles.
-	opts = append([]table.Option{table.Properties(map[string]string{"write.parquet.compression-codec": "snappy"})}, opts...)
 	l.table = must(table.Create(t.Context(), l.cat, "a.events", schema.MustOf[event](), opts...))(t)
 	return l
 }

@@ -7,9 +7,9 @@ import (
 
 const (
 	defaultInterval = 10 * time.Second
-	// Two buffers then take a quarter of the budget. The rest is for encoding one of
-	// them, and for the garbage collector's slack.
-	buffersPerBudget = 8
+	// Two buffers then take a quarter of the budget, and tidying another. The rest is
+	// for encoding one buffer, and for the garbage collector's slack.
+	buffersPerBudget, tidiersPerBudget = 8, 4
 )
 
 // An Option configures a [Writer].
@@ -20,6 +20,7 @@ type settings struct {
 	size     int64
 	named    bool
 	name     string
+	untidy   bool
 }
 
 func newSettings(budget int64, opts []Option) (settings, error) {
@@ -48,3 +49,6 @@ func FlushSize(bytes int64) Option { return func(s *settings) { s.size = bytes }
 // A name has one writer at a time. [Open] takes it over, with a commit of no rows,
 // and an earlier writer stops with [table.ErrFenced] at its next commit.
 func Name(writer string) Option { return func(s *settings) { s.named, s.name = true, writer } }
+
+// WithoutTidying leaves compaction and expiry to something else, such as lakectl maintain.
+func WithoutTidying() Option { return func(s *settings) { s.untidy = true } }

@@ -26,6 +26,8 @@ type Writer[T any] struct {
 	record   atomic.Pointer[table.WriterRecord] // of the last commit, if the writer has a name
 	failure  atomic.Pointer[error]              // why the commit in flight is being tried again
 
+	tidier *tidier // nil without tidying
+
 	wake    chan struct{} // the open batch may be due
 	abandon context.CancelFunc
 	stopped chan struct{}
@@ -56,6 +58,9 @@ func Open[T any](ctx context.Context, t *table.Table, opts ...Option) (*Writer[T
 		if err := w.takeOver(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if !s.untidy {
+		w.tidier = newTidier(t)
 	}
 	ctx, w.abandon = context.WithCancel(context.Background())
 	go w.run(ctx)
@@ -170,7 +175,8 @@ func (w *Writer[T]) Checkpoint() string {
 
 // Close refuses further rows and commits those that are left. It returns nil only
 // if every row that was ever accepted is durable. If ctx ends first, the rest are
-// given up: it and their receipts fail with [ErrClosed].
+// given up: it and their receipts fail with [ErrClosed]. Tidying that is under way
+// holds it up for two seconds at most.
 func (w *Writer[T]) Close(ctx context.Context) error {
 	w.mu.Lock()
 	if w.refusal == nil {

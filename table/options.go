@@ -29,8 +29,9 @@ type settings struct {
 	create   createSettings
 }
 
-func newSettings(opts []Option) settings {
-	var s settings
+func newSettings(opts []Option) settings { return settings{}.with(opts) }
+
+func (s settings) with(opts []Option) settings {
 	for _, opt := range opts {
 		opt.configure(&s)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -59,6 +60,19 @@ func newTable(cat catalog.Catalog, entry *catalog.Entry, s settings) *Table {
 	t.queue.loop = t.commitLoop
 	return t
 }
+
+// With returns another handle on the same table, with further options. Its commits
+// do not wait in line with those of t.
+func (t *Table) With(opts ...Option) *Table {
+	s := t.settings
+	s.writes = slices.Clip(s.writes)
+	other := &Table{catalog: t.catalog, ident: t.ident, uuid: t.uuid, file: t.file, settings: s.with(opts)}
+	other.queue.loop = other.commitLoop
+	return other
+}
+
+// Branch returns the branch that the handle writes to: main, or that of [OnBranch].
+func (t *Table) Branch() string { return t.settings.writeWith(nil).branch }
 
 // Name returns the table's name, or the location that [OpenFile] was given.
 func (t *Table) Name() string {

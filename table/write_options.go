@@ -27,11 +27,16 @@ type writeSettings struct {
 	retry             retryPolicy
 }
 
-func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w writeSettings, err error) {
-	w = writeSettings{branch: metadata.Main, labels: map[string]string{}}
-	for _, opt := range slices.Concat(t.settings.writes, opts) {
+func (s *settings) writeWith(opts []WriteOption) writeSettings {
+	w := writeSettings{branch: metadata.Main, labels: map[string]string{}}
+	for _, opt := range slices.Concat(s.writes, opts) {
 		opt(&w)
 	}
+	return w
+}
+
+func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w writeSettings, err error) {
+	w = t.settings.writeWith(opts)
 	for key, value := range w.labels {
 		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return w, fmt.Errorf("label %q has no name, or is not UTF-8", key)
