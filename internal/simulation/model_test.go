@@ -78,13 +78,13 @@ type past struct {
 	kept      map[int64]bool // those that have not expired
 	snapshots map[int64]rows
 	parents   map[int64]int64
-	edits     map[int64]bool // those that are not plain appends
+	edits     map[int64]string // what each did, if more than a plain append
 	heads     map[string]int64
 	states    map[int64]branch // of the snapshots that have been heads
 }
 
 func newModel() *model {
-	return &model{map[string]branch{}, map[string]string{}, &past{map[int64]bool{}, map[int64]rows{}, map[int64]int64{}, map[int64]bool{}, map[string]int64{}, map[int64]branch{}}}
+	return &model{map[string]branch{}, map[string]string{}, &past{map[int64]bool{}, map[int64]rows{}, map[int64]int64{}, map[int64]string{}, map[string]int64{}, map[int64]branch{}}}
 }
 
 func (m *model) clone() *model {
@@ -181,7 +181,7 @@ func observe(ctx context.Context, t *table.Table, known *past) (_ *model, head i
 		if total := snap.Summary["total-records"]; snap.Summary["total-delete-files"] == "0" && total != fmt.Sprint(len(held)) {
 			return nil, 0, fmt.Errorf("snapshot %d has %d rows, but its summary says %s", snap.SequenceNumber, len(held), total)
 		}
-		m.kept[snap.ID], m.edits[snap.ID] = true, snap.Summary["lakekit.operation"] != "" && snap.Operation() != "replace"
+		m.kept[snap.ID], m.edits[snap.ID] = true, snap.Summary["lakekit.operation"]
 		if m.snapshots[snap.ID] = held; snap.ParentID != nil {
 			m.parents[snap.ID] = *snap.ParentID
 		}

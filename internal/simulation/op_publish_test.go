@@ -68,7 +68,7 @@ func (op publish) apply(m *model) string {
 		return branchMoved
 	case len(onDev) == 0:
 		return ""
-	case *op.refusal == sameRows && len(onMain) > 0 && slices.ContainsFunc(slices.Concat(onMain, onDev), func(id int64) bool { return m.edits[id] }):
+	case *op.refusal == sameRows && len(onMain) > 0 && slices.ContainsFunc(slices.Concat(onMain, onDev), func(id int64) bool { return m.edits[id] != "" }):
 		return sameRows
 	}
 	writers := maps.Clone(main.writers)

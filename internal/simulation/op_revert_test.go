@@ -53,7 +53,7 @@ func (op revert) apply(m *model) string {
 	undo := between(m.snapshots[op.snapshot], m.snapshots[m.parents[op.snapshot]])
 	changedSince := slices.ContainsFunc(line[:at], func(id int64) bool {
 		_, fits := undo.on(m.snapshots[id])
-		return !fits
+		return !fits || m.edits[id] == "overwrite" && len(undo.added) > 0 // which said what rows belong there
 	})
 	next, fits := undo.on(m.main())
 	if !fits || changedSince && *op.declined {
