@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
@@ -47,7 +48,7 @@ func (s *sweep) findUnused(ctx context.Context) error {
 	if err != nil || len(holders)+len(others) == 0 {
 		return err
 	}
-	kept, err := witnesses(s.after.Metadata)
+	kept, err := witnesses(s.after.Metadata, slices.Concat(holders, others))
 	if err != nil {
 		return err
 	}
@@ -116,9 +117,14 @@ func (s *sweep) excuse(_ File, err error) error {
 
 // witnesses returns snapshots that between them reach every file that the table shares
 // with an expired snapshot. It leaves out one that lakekit made from its parent's files
-// and new ones, as long as that parent is there. Other engines can commit any file, and
-// so can a replay. Refs are never left out.
-func witnesses(meta *metadata.Table) (found []*metadata.Snapshot, _ error) {
+// and new ones, as long as that parent is there, and no expired snapshot came later and
+// so may have the new ones. Other engines can commit any file, and so can a replay.
+// Refs are never left out.
+func witnesses(meta *metadata.Table, expired []*metadata.Snapshot) (found []*metadata.Snapshot, _ error) {
+	var lastExpired int64
+	for _, snap := range expired {
+		lastExpired = max(lastExpired, snap.SequenceNumber)
+	}
 	heads := map[int64]bool{}
 	for _, ref := range meta.Refs {
 		heads[ref.SnapshotID] = true
@@ -128,7 +134,7 @@ func witnesses(meta *metadata.Table) (found []*metadata.Snapshot, _ error) {
 			return nil, err
 		}
 		inherits := snap.Summary["engine-name"] == "lakekit" && snap.Summary["source-snapshot-id"] == "" &&
-			snap.ParentID != nil && meta.HasSnapshot(*snap.ParentID)
+			snap.ParentID != nil && meta.HasSnapshot(*snap.ParentID) && snap.SequenceNumber > lastExpired
 		if !inherits || heads[snap.ID] {
 			found = append(found, snap)
 		}
