@@ -28,16 +28,16 @@ type expiryJudge struct {
 
 	// kept has every snapshot that a ref leads to: true if it stays.
 	kept map[int64]bool
-	// crowdedOut is the time of main's newest snapshot that went for MaxSnapshots.
-	crowdedOut int64
-	heldBy     []string
+	// fullSince is when main's history starts, if it is as long as MaxSnapshots allows.
+	fullSince int64
+	heldBy    []string
 }
 
 // judgeExpiry returns what expires, and the consumers without which more would.
 func judgeExpiry(meta *metadata.Table, o ExpireOptions, now time.Time) (e table.Expiry, heldBy []string, err error) {
 	j := expiryJudge{
 		meta: meta, options: o, now: now.UnixMilli(), recent: math.MaxInt64,
-		kept: make(map[int64]bool, meta.NumSnapshots()), crowdedOut: math.MinInt64,
+		kept: make(map[int64]bool, meta.NumSnapshots()), fullSince: math.MinInt64,
 	}
 	if o.AlwaysKeep > 0 {
 		j.recent = now.Add(-o.AlwaysKeep).UnixMilli()
@@ -61,7 +61,7 @@ func judgeExpiry(meta *metadata.Table, o ExpireOptions, now time.Time) (e table.
 		stays, referenced := j.kept[snap.ID]
 		if !referenced { // rolled back, staged or left by a dropped ref: Java too keeps it while it is young
 			at := snap.TimestampMs
-			stays = at >= j.recent || at >= byDefault.since && at > j.crowdedOut
+			stays = at >= j.recent || at >= max(byDefault.since, j.fullSince)
 		}
 		if !stays {
 			e.Snapshots = append(e.Snapshots, snap.ID)
@@ -113,8 +113,8 @@ func (j *expiryJudge) judgeRef(name string, r retention) (stays bool, err error)
 		if keep, err = j.extendMain(line, keep); err != nil {
 			return false, err
 		}
-		if keep < len(line) && keep >= r.most {
-			j.crowdedOut = line[keep].TimestampMs
+		if keep >= r.most {
+			j.fullSince = line[keep-1].TimestampMs
 		}
 	}
 	for i, snap := range line {

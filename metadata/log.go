@@ -40,30 +40,6 @@ func decodeLog[T any](name string, log []jsontext.Value) ([]T, error) {
 	return entries, nil
 }
 
-// AsOf returns the snapshot that main was at, at a given time. It follows the
-// snapshot log, so it sees rollbacks, and never gives a snapshot of another branch.
-func (t *Table) AsOf(when time.Time) (*Snapshot, error) {
-	log, err := t.SnapshotLog()
-	if err != nil {
-		return nil, err
-	}
-	format := func(at time.Time) string { return at.In(when.Location()).Format("2006-01-02T15:04:05.999Z07:00") }
-	for _, entry := range slices.Backward(log) {
-		if !time.UnixMilli(entry.TimestampMs).After(when) {
-			s, err := t.Snapshot(entry.SnapshotID)
-			if err != nil {
-				return nil, fmt.Errorf("as of %s: %w", format(when), err)
-			}
-			return s, nil
-		}
-	}
-	if len(log) == 0 {
-		return nil, fmt.Errorf("%w as of %s: the table has no history", ErrNoSnapshot, format(when))
-	}
-	return nil, fmt.Errorf("%w as of %s: the earliest time that can be reached is %s",
-		ErrNoSnapshot, format(when), format(time.UnixMilli(log[0].TimestampMs)))
-}
-
 // NextTimestampMs returns the timestamp for a change made now. Where this clock is
 // behind an earlier writer's, that is the latest time in the table, because Java
 // refuses to load a table whose logs step back.

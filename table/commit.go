@@ -100,6 +100,10 @@ func (t *Table) commitGroup(ctx context.Context, group []*Tx) (err error) {
 		if err != nil && !errors.Is(err, catalog.ErrUnknown) {
 			a.batch.Discard()
 		}
+		// Appends keep nothing of a failed attempt, so they can simply go again.
+		if conflict := t.expiredUnder(ctx, base, group[0], err); conflict != nil && group[0].onlyAppends() {
+			err = conflict
+		}
 	}()
 	for _, tx := range group {
 		if err := tx.apply(a); err != nil {

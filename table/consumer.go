@@ -89,6 +89,13 @@ func (t *Table) Ack(ctx context.Context, consumer string, snapshotID int64) erro
 
 func (a *attempt) placeConsumer(name string, snapshotID int64) {
 	a.requireRef(metadata.Main)
+	// An expiry that comes first does not know of the consumer.
+	a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
+		if _, _, err := positionOnMain(latest, snapshotID); err != nil {
+			return fmt.Errorf("%w: %w", metadata.ErrConflict, err)
+		}
+		return nil
+	}})
 	a.update(metadata.SetProperties{Updates: map[string]string{consumerPrefix + name: strconv.FormatInt(snapshotID, 10)}})
 }
 

@@ -2,7 +2,9 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math"
 	"slices"
@@ -97,4 +99,17 @@ func (a *attempt) requireSnapshots(snapshots []*metadata.Snapshot) {
 		}
 		return nil
 	}})
+}
+
+// expiredUnder returns a conflict if a write missed a file, and the snapshot that it
+// started from has expired since. Otherwise it returns nil.
+func (t *Table) expiredUnder(ctx context.Context, base *catalog.Entry, tx *Tx, failure error) error {
+	if !errors.Is(failure, fs.ErrNotExist) || errors.Is(failure, catalog.ErrUnknown) {
+		return nil
+	}
+	head, exists := base.Metadata.Refs[tx.settings.branch]
+	if latest, err := t.Entry(ctx); !exists || err != nil || latest.Metadata.HasSnapshot(head.SnapshotID) {
+		return nil
+	}
+	return t.named(fmt.Errorf("%w: snapshot %d expired while it was being read: %s", catalog.ErrConflict, head.SnapshotID, failure.Error()))
 }

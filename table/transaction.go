@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -88,6 +89,7 @@ func (t *Table) transactOn(ctx context.Context, base *catalog.Entry, opts []Writ
 		}
 	}()
 	err := tx.run(opts, do)
+	err = cmp.Or(t.expiredUnder(ctx, base, tx, err), err)
 	keepFiles = !tx.settings.dryRun && (err == nil || errors.Is(err, catalog.ErrUnknown))
 
 	var commit Commit

@@ -62,7 +62,7 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
 		a.revertCommand())
-	addGroup(root, "Maintenance:", a.compactCommand(), a.rewriteManifestsCommand())
+	addGroup(root, "Maintenance:", a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand())
 	return root
 }
 
