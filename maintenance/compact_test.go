@@ -233,3 +233,20 @@ func TestHistoryHoldsAcrossCompaction(t *testing.T) {
 		tb.Expect(table.AllRows(), "1", "2", "6")
 	}
 }
+
+func TestAnAdoptedFileIsNotTakenAgainAfterCompaction(t *testing.T) {
+	l := tabletest.NewLake(t)
+	outside, tb := l.Create("a.outside", "id long"), l.Create("a.t", "id long")
+	outside.Add("1")
+	_, tasks := compactedHead(outside)
+	file := []string{tasks[0].Path}
+	tabletest.Must(tb.AddFiles(t.Context(), file))(t)
+	tb.Add("2")
+	compactFully(tb, maintenance.CompactOptions{})
+	_, err := tb.AddFiles(t.Context(), file)
+	tabletest.WantError(t, err, table.ErrAlreadyAdded.Error(), "compacted")
+
+	tabletest.Must(tb.Delete(t.Context(), table.AllRows()))(t)
+	tabletest.Must(tb.AddFiles(t.Context(), file))(t)
+	tb.Expect(table.AllRows(), "1")
+}

@@ -154,5 +154,31 @@ func (a *attempt) checkNotOn(meta *metadata.Table, branch string, files *fileSet
 			return fmt.Errorf("%s is %w: branch %q has %s", twin, ErrAlreadyAdded, branch, task.Path)
 		}
 	}
+	if head == nil {
+		return nil
+	}
+	return a.checkNotCompacted(meta, head, files)
+}
+
+// checkNotCompacted refuses files whose rows a compaction has moved, as far back as
+// history goes, or to where the table was last empty.
+func (a *attempt) checkNotCompacted(meta *metadata.Table, head *metadata.Snapshot, files *fileSet) error {
+	for snap, err := range meta.Ancestors(head.ID) {
+		if err != nil || totalRows(snap) == 0 {
+			return err
+		}
+		if snap.Operation() != "replace" || summaryNumber(snap, "deleted-data-files", 0) == 0 {
+			continue
+		}
+		change, err := snapshot.ChangeOf(a.ctx, a.base.Files, meta, snap)
+		if err != nil {
+			return err
+		}
+		for _, f := range change.Removed {
+			if twin := files.find(f.Path, f.Size); twin != "" {
+				return fmt.Errorf("%s is %w: snapshot %d compacted its rows into other files", twin, ErrAlreadyAdded, snap.ID)
+			}
+		}
+	}
 	return nil
 }
