@@ -102,7 +102,7 @@ func readList(data []byte) ([]File, error) {
 	if container.Records > maxManifests {
 		return nil, fmt.Errorf("it has %d manifests, and the limit is %d", container.Records, maxManifests)
 	}
-	var d listDecoder
+	d := listDecoder{files: slices.Grow([]File(nil), min(container.Records, 4096))} // the claim is not checked yet
 	var buf []byte
 	for _, block := range container.Blocks {
 		if buf, err = container.Read(block, buf, func(c *avro.Cursor) { d.file(c, shape.root) }); err != nil {

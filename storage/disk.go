@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // disk is the Store for local files. A file is written under its final name:
@@ -111,17 +113,23 @@ func (w *diskWriter) Abort() {
 	_ = os.Remove(w.file.Name())
 }
 
+// removalsInFlight overlaps the wait for a disk to free a file's blocks.
+const removalsInFlight = 16
+
 func (d *disk) Delete(ctx context.Context, locations ...string) error {
-	var errs []error
-	for _, location := range locations {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := os.Remove(diskPath(location)); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, err)
-		}
+	errs := make([]error, len(locations))
+	var removing sync.WaitGroup
+	for first := range min(len(locations), removalsInFlight) {
+		removing.Go(func() {
+			for i := first; i < len(locations) && ctx.Err() == nil; i += removalsInFlight {
+				if err := os.Remove(diskPath(locations[i])); !errors.Is(err, fs.ErrNotExist) {
+					errs[i] = err
+				}
+			}
+		})
 	}
-	return errors.Join(errs...)
+	removing.Wait()
+	return cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
 func (d *disk) List(ctx context.Context, folder string) iter.Seq2[Object, error] {

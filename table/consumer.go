@@ -91,6 +91,9 @@ func (a *attempt) placeConsumer(name string, snapshotID int64) {
 	a.requireRef(metadata.Main)
 	// An expiry that comes first does not know of the consumer.
 	a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
+		if latest == a.base.Metadata { // which the caller has judged
+			return nil
+		}
 		if _, _, err := positionOnMain(latest, snapshotID); err != nil {
 			return fmt.Errorf("%w: %w", metadata.ErrConflict, err)
 		}
