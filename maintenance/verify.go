@@ -86,6 +86,8 @@ type verifier struct {
 	mu     sync.Mutex // guards the rest
 	report VerifyReport
 	noted  map[Fault]bool
+	// deleted waits until all of a snapshot's data files are known.
+	deleted []lastPosition
 }
 
 func newVerifier(t *table.Table, entry *catalog.Entry, o VerifyOptions) *verifier {

@@ -13,7 +13,7 @@ import (
 // A FaultKind sorts faults.
 type FaultKind string
 
-// The kinds of [Fault]. The last three come only from reading data.
+// The kinds of [Fault].
 const (
 	FaultMissing   FaultKind = "missing"   // the file does not exist
 	FaultSize      FaultKind = "size"      // it is not as long as recorded

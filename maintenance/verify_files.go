@@ -8,10 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
-	"github.com/lakekit/lakekit/snapshot"
 )
 
 // sizesInFlight hides an object store's latency.
@@ -87,33 +85,4 @@ func (s suspect) checkSize(ctx context.Context, want int64) (int64, error) {
 		s.fault(FaultSize, "it has %d bytes, and should have %d", f.Size(), want)
 	}
 	return f.Size(), nil
-}
-
-// checkVectors holds vectors against their data files, once all of a snapshot is live.
-func (v *verifier) checkVectors(ctx context.Context, snap *metadata.Snapshot, vectors []manifest.DataFile) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sizesInFlight)
-	for _, f := range vectors {
-		s := suspect{v, f.Path, snap.ID}
-		target, live := v.live.files[liveKey{path: f.ReferencedDataFile}]
-		switch {
-		case f.ReferencedDataFile == "" || f.ContentSize <= 0 || f.ContentSize > f.Size-f.ContentOffset:
-			s.fault(FaultDamaged, "its manifest does not say which data file a deletion vector is for, or places it outside the file")
-		case !live: // it outlived its data file, and deletes nothing
-		case f.Records > target.records:
-			s.fault(FaultCount, "it deletes %d rows of %s, which has %d", f.Records, f.ReferencedDataFile, target.records)
-		case v.ReadData:
-			group.Go(func() error {
-				_, err := rowio.Deleted(ctx, v.files, v.meta, snapshot.Task{
-					Path: f.ReferencedDataFile, Records: target.records,
-					Deletes: []*snapshot.Delete{{
-						Content: f.Content, Path: f.Path, Format: manifest.Puffin, Size: f.Size, Records: f.Records,
-						ContentOffset: f.ContentOffset, ContentSize: f.ContentSize, ReferencedDataFile: f.ReferencedDataFile,
-					}},
-				})
-				return s.blame(err)
-			})
-		}
-	}
-	return group.Wait()
 }

@@ -47,6 +47,9 @@ func (s suspect) checkRows(ctx context.Context, snap *metadata.Snapshot, f *mani
 		if err := checkPartition(b); err != nil {
 			return err
 		}
+		if f.Content == manifest.PositionDeletes {
+			s.noteLastPositions(b, f.ReferencedDataFile)
+		}
 		v.mu.Lock()
 		v.report.RowsRead += b.NumRows()
 		v.table.ReportProgress(table.Progress{Done: v.report.RowsRead})

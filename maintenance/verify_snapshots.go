@@ -93,6 +93,7 @@ func (v *verifier) checkSnapshot(ctx context.Context, list suspect, snap *metada
 		}
 	}
 	v.checkSummary(snap)
+	v.checkLastPositions()
 	return v.checkVectors(ctx, snap, vectors)
 }
 

@@ -23,6 +23,7 @@ const (
 	exitDone     = 0
 	exitFailed   = 1
 	exitUsage    = 2
+	exitFaults   = 3
 	exitConflict = 4
 	exitUnknown  = 5
 	exitPartly   = 6
@@ -73,6 +74,7 @@ func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int
 
 func statusOf(err error) int {
 	_, misused := errors.AsType[usageError](err)
+	_, faulty := errors.AsType[faultsError](err)
 	_, partly := errors.AsType[partlyDone](err)
 	switch {
 	case err == nil, errors.Is(err, errReaderLeft):
@@ -83,6 +85,8 @@ func statusOf(err error) int {
 		return exitPartly
 	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced):
 		return exitConflict
+	case faulty:
+		return exitFaults
 	case errors.Is(err, errSkipped):
 		return exitSkipped
 	case misused, errors.Is(err, ingest.ErrFormat), errors.Is(err, catalog.ErrName):

@@ -14,11 +14,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 // errReaderLeft is a write to standard output after its reader, such as head, has
@@ -91,10 +90,7 @@ func redactProperties(properties map[string]string) map[string]string {
 	return safe
 }
 
-// counted returns "1 row" or "3,000 rows".
-func counted(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
-}
+var counted, byteSize, shellQuote = wording.Count, wording.Bytes, wording.ShellQuote
 
 // snapshotText returns an ID as a string, since JSON readers round numbers so large.
 func snapshotText(id *int64) *string {
@@ -143,7 +139,5 @@ func (s *summary) print() error {
 // momentLayout keeps the milliseconds and the offset, so that --at takes a time
 // as it was printed and finds the same snapshot.
 const momentLayout = "2006-01-02 15:04:05.000Z07:00"
-
-func byteSize(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -59,12 +58,4 @@ func (a *app) catalogFlags() (flags string) {
 		}
 	}
 	return flags
-}
-
-// shellQuote prefers double quotes for SQL, which is full of single ones.
-func shellQuote(text string) string {
-	if strings.Contains(text, "'") && !strings.ContainsAny(text, "\"$`\\!") {
-		return `"` + text + `"`
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -37,8 +37,9 @@ With no settings, tables live in ./warehouse, with a SQLite catalog inside it.
 Flags beat LAKEKIT_WAREHOUSE, LAKEKIT_URI and LAKEKIT_CATALOG, which beat the
 catalog's entry in .pyiceberg.yaml.
 
-Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
-5 outcome unknown (see resolve), 99 nothing to do (with --skip-if-empty).`,
+Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 3 faults
+found, 4 conflict, 5 outcome unknown (see resolve), 6 partly done and safe to
+run again, 99 nothing to do (with --skip-if-empty).`,
 		Example: `  lakectl append sales.orders orders.csv --create --partition 'day(ordered_at)'
   lakectl scan sales.orders --where "city = 'Oslo'" --limit 10
   lakectl time-travel sales.orders --at '2h ago' --count`,
@@ -62,7 +63,8 @@ Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 4 conflict,
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
 		a.revertCommand())
-	addGroup(root, "Maintenance:", a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand())
+	addGroup(root, "Maintenance:", a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(),
+		a.healthCommand(), a.verifyCommand())
 	return root
 }
 

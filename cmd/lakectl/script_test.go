@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 		Files: scripts,
 		Setup: func(env *testscript.Env) error {
 			env.Values[testKey{}] = env.T()
+			verifyAtEnd(env)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -44,6 +45,11 @@ func TestScripts(t *testing.T) {
 			// postgres moves the catalog to a fresh database.
 			"postgres": plain(func(ts *testscript.TestScript, _ []string) {
 				ts.Setenv("LAKEKIT_URI", testenv.Postgres(ts.Value(testKey{}).(testing.TB)))
+				endingOf(ts).uris = append(endingOf(ts).uris, ts.Getenv("LAKEKIT_URI"))
+			}),
+			// damaged TABLE... says that the script breaks tables on purpose.
+			"damaged": plain(func(ts *testscript.TestScript, args []string) {
+				endingOf(ts).damaged = append(endingOf(ts).damaged, args...)
 			}),
 		},
 	})
