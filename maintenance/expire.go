@@ -104,7 +104,8 @@ func (p *ExpiryPlan) Preview(ctx context.Context) (ExpiryReport, error) {
 // Run commits the expiry, and then deletes the files that only the expired snapshots
 // reached. It judges the table again as the commit finds it, so what was tagged since
 // the plan stays. If it fails after the commit, the report says what expired, and the
-// files that are left are orphans.
+// files that are left are orphans. It refuses, with [ErrShared] or [ErrMoved], a table
+// that is registered twice or was copied.
 func (p *ExpiryPlan) Run(ctx context.Context) (ExpiryReport, error) {
 	var heldBy []string
 	report, err := expire(ctx, p.table, func(meta *metadata.Table) (e table.Expiry, err error) {
@@ -122,6 +123,9 @@ func newExpiryReport(e table.Expiry, before *catalog.Entry) ExpiryReport {
 
 // expire commits what choose picks, and deletes the files that this frees.
 func expire(ctx context.Context, t *table.Table, choose func(*metadata.Table) (table.Expiry, error)) (ExpiryReport, error) {
+	if err := checkSoleHistory(ctx, t); err != nil {
+		return ExpiryReport{}, fmt.Errorf("expire %s: %w", t.Name(), err)
+	}
 	e, before, err := t.Expire(ctx, func(meta *metadata.Table) (table.Expiry, error) {
 		if err := checkGCEnabled(meta); err != nil {
 			return table.Expiry{}, err

@@ -196,6 +196,29 @@ func TestExpiryStopsWhereGCIsOff(t *testing.T) {
 	})
 }
 
+func TestExpiryRefusesATableWhoseFilesAnotherNeeds(t *testing.T) {
+	l := tabletest.NewLake(t)
+	tb := l.Create("a.t", "v int")
+	tb.Add("1")
+	copied := l
+	copied.Dir = filepath.Join(t.TempDir(), "copy")
+	tabletest.Must(0, os.CopyFS(copied.Dir, os.DirFS(l.Dir)))(t)
+	replaceAndExpire := func(tb tabletest.Table) error {
+		tabletest.Must(tb.Overwrite(t.Context(), tabletest.TextRows("2"), table.AllRows()))(t)
+		_, err := tryExpireAll(tb)
+		return err
+	}
+	if err := replaceAndExpire(copied.Reopen().Open("a.t")); !errors.Is(err, maintenance.ErrMoved) {
+		t.Errorf("in a copied warehouse: %v", err)
+	}
+	twin := tabletest.Must(catalog.ParseIdent("a.twin"))(t)
+	tabletest.Must(l.Register(t.Context(), twin, tabletest.Must(tb.Entry(t.Context()))(t).Location))(t)
+	if err := replaceAndExpire(l.Open("a.twin")); !errors.Is(err, maintenance.ErrShared) {
+		t.Errorf("under a second name: %v", err)
+	}
+	tb.Expect(table.AllRows(), "1")
+}
+
 func TestExpiryReadsLittleOfWhatStays(t *testing.T) {
 	inExpiryWorld(t, nil, func(w expiryWorld) {
 		w.daily(60)

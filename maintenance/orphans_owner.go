@@ -68,6 +68,11 @@ func checkSoleOwner(ctx context.Context, cat catalog.Catalog, entry *catalog.Ent
 	if err != nil {
 		return h, err
 	}
+	return checkNoCopyAtHome(ctx, survey, entry)
+}
+
+// checkNoCopyAtHome looks for a copy of the table around its catalog.
+func checkNoCopyAtHome(ctx context.Context, survey catalog.Survey, entry *catalog.Entry) (h home, err error) {
 	var homes []ownFolder
 	if survey.Warehouse != "" {
 		homes = append(homes, folderAt(survey.Warehouse))
