@@ -47,7 +47,7 @@ func (s *orphanSearch) judgeStrays(ctx context.Context) error {
 		if sweep && f.version.before(oldest) {
 			cutoff = graceStart
 		}
-		if s.allMetadata || !f.Modified.IsZero() && f.Modified.Before(cutoff) && !inGrace(f.Location) {
+		if s.allMetadata || modifiedBefore(f.Object, cutoff) && !inGrace(f.Location) {
 			s.found.add(File{f.Location, LoggedFile, f.Size})
 		} else {
 			s.tooRecent++

@@ -29,8 +29,9 @@ type orphanSearch struct {
 	cutoff time.Time // a file modified since may be a running write's
 	// allMetadata finds unreached metadata files however young, and however lately replaced.
 	allMetadata bool
-	// resumed is set where files are missing because a purge has deleted them.
-	resumed bool
+	// purging also finds checksums and unreached manifests of any age, and resumed
+	// allows for files that a purge has deleted already.
+	purging, resumed bool
 
 	live        filesInUse
 	home        home
@@ -84,21 +85,30 @@ func (s *orphanSearch) consider(root ownFolder, object storage.Object, shown []b
 	}
 	subject := checksummed(object.Location)
 	folder, name := s.live.expected.file(subject)
+	orphan := File{Location: object.Location, Size: object.Size}
 	switch {
-	case s.live.has(subject), !s.mayBeOrphan(root, folder, name):
+	case !s.mayBeOrphan(root, folder, name):
+	case s.purging && subject != object.Location:
+		s.found.add(orphan)
+	case s.live.has(subject):
 	case isBookkeeping(name):
-		s.bookkeeping = append(s.bookkeeping, File{Location: object.Location, Size: object.Size})
+		s.bookkeeping = append(s.bookkeeping, orphan)
 	case s.live.namesOutside.has(name):
 		return fmt.Errorf("%w: it needs a file called %s in another folder, which may be %s under another spelling",
 			ErrSpelling, name, object.Location)
 	case isMetadataName(name) && subject == object.Location:
 		s.strays = append(s.strays, newMetadataFile(object))
-	case object.Modified.IsZero() || !object.Modified.Before(s.cutoff):
-		s.tooRecent++
+	case modifiedBefore(object, s.cutoff), s.purging && folder == s.live.folders.metadata.place && path.Ext(name) == ".avro":
+		s.found.add(orphan)
 	default:
-		s.found.add(File{Location: object.Location, Size: object.Size})
+		s.tooRecent++
 	}
 	return nil
+}
+
+// modifiedBefore is false where a store does not tell.
+func modifiedBefore(o storage.Object, t time.Time) bool {
+	return !o.Modified.IsZero() && o.Modified.Before(t)
 }
 
 // checksummed returns the file whose fate a Hadoop checksum shares. Any other is its own.
