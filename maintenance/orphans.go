@@ -44,6 +44,8 @@ type OrphanReport struct {
 	Listed int64 `json:"listed"`
 	// TooRecent counts those that the table does not reach, and that a later run may delete.
 	TooRecent int64 `json:"too_recent"`
+	// Begun is set once deleting has started: after a failure, more may be gone than was counted.
+	Begun bool `json:"-"`
 }
 
 // An OrphanPlan holds the files in a table's folders that the table does not reach.
@@ -72,7 +74,7 @@ func PlanOrphans(ctx context.Context, t *table.Table, o OrphanOptions) (*OrphanP
 	if err != nil {
 		return nil, noOrphansDeleted(t, err)
 	}
-	return &OrphanPlan{OrphanReport{removal, s.listed, s.tooRecent}, s}, nil
+	return &OrphanPlan{OrphanReport{Removal: removal, Listed: s.listed, TooRecent: s.tooRecent}, s}, nil
 }
 
 func noOrphansDeleted(t *table.Table, err error) error {
@@ -113,6 +115,7 @@ func (p *OrphanPlan) Run(ctx context.Context) (OrphanReport, error) {
 	}
 	r.progress = func(done int64) { s.table.ReportProgress(table.Progress{Done: done, Total: p.Files + p.Spared}) }
 	var stopped error
+	report.Begun = true
 	report.Removal, err = r.remove(ctx, func(yield func(File) bool) {
 		n := 0
 		for f := range s.found.all() {

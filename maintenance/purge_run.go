@@ -162,7 +162,7 @@ func commitEmpty(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry)
 	}
 	var all metadata.RemoveSnapshots
 	for _, snap := range snapshots {
-		all.IDs = append(all.IDs, snap.ID)
+		all.SnapshotIDs = append(all.SnapshotIDs, snap.ID)
 	}
 	change.Updates = append(change.Updates, all)
 	return cat.Commit(ctx, entry, change)

@@ -36,7 +36,7 @@ type Recovery struct {
 	// Version is the newest that verifies. Only a catalog knows whether its commit
 	// landed: the writer may have died, or been refused, after it wrote the file.
 	Version
-	// PassedOver holds the later files, newest first.
+	// PassedOver holds the later files.
 	PassedOver []UnsoundVersion
 }
 
@@ -73,7 +73,7 @@ func FindMetadata(ctx context.Context, store storage.Store, folder string, opts 
 		return Recovery{}, err
 	}
 	s := versionSearch{store: store, options: append(slices.Clip(opts), table.Store(store)), files: files, read: map[string]*lineage{}}
-	for len(s.files) > 0 && len(s.passedOver) < maxPassedOver {
+	for len(s.files) > 0 && s.unverified < maxPassedOver {
 		known := len(s.files)
 		tips, err := s.tips(ctx)
 		if err == nil && len(s.files) == known {
@@ -84,7 +84,9 @@ func FindMetadata(ctx context.Context, store storage.Store, folder string, opts 
 			return Recovery{}, err
 		case len(s.files) < known: // what the unsound ones hid may now be the newest
 		case len(tips) == 1:
-			return Recovery{tips[0].Version, s.passedOver}, nil
+			chosen := versionOfFile(tips[0].Location)
+			later := slices.DeleteFunc(s.passedOver, func(v UnsoundVersion) bool { return versionOfFile(v.Location).before(chosen) })
+			return Recovery{tips[0].Version, later}, nil
 		default:
 			ambiguous := &AmbiguousError{Folder: folder}
 			for _, tip := range tips {
@@ -96,7 +98,9 @@ func FindMetadata(ctx context.Context, store storage.Store, folder string, opts 
 	if len(s.passedOver) == 0 {
 		return Recovery{}, fmt.Errorf("%w in %s: it has no file named *.metadata.json", ErrNoMetadata, folder)
 	}
-	first := s.passedOver[0]
+	first := slices.MaxFunc(s.passedOver, func(a, b UnsoundVersion) int {
+		return cmp.Compare(versionOfFile(a.Location).number, versionOfFile(b.Location).number)
+	})
 	return Recovery{}, fmt.Errorf("%w in %s: none of the newest %d files verifies; the newest is %s, and its first fault is %s",
 		ErrNoMetadata, folder, len(s.passedOver), first.Location, first.Fault)
 }
@@ -129,6 +133,7 @@ type versionSearch struct {
 	files      []metadataFile // not yet found unsound
 	read       map[string]*lineage
 	passedOver []UnsoundVersion
+	unverified int // of those, how many could be read
 }
 
 func (s *versionSearch) passOver(location string, fault Fault) {
@@ -204,6 +209,7 @@ func (s *versionSearch) verify(ctx context.Context, tips []*lineage) error {
 			return err
 		}
 		if l.verified = len(report.Faults) == 0; !l.verified {
+			s.unverified++
 			s.passOver(l.Location, report.Faults[0])
 		}
 	}

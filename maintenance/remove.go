@@ -58,6 +58,17 @@ func (r *Removal) count(f File) {
 	}
 }
 
+func (r *Removal) add(more Removal) {
+	r.Files, r.Bytes, r.Spared = r.Files+more.Files, r.Bytes+more.Bytes, r.Spared+more.Spared
+	r.SparedFiles = append(r.SparedFiles, more.SparedFiles[:min(len(more.SparedFiles), maxSparedFiles-len(r.SparedFiles))]...)
+	for kind, n := range more.ByKind {
+		if r.ByKind == nil {
+			r.ByKind = map[FileKind]int64{}
+		}
+		r.ByKind[kind] += n
+	}
+}
+
 func (r *Removal) spare(f File, reason string) {
 	if r.Spared++; len(r.SparedFiles) < maxSparedFiles {
 		r.SparedFiles = append(r.SparedFiles, SparedFile{f.Location, reason})

@@ -8,37 +8,58 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 )
 
+type dropFlags struct {
+	write                 writeFlags
+	ifExists, purge, list bool
+}
+
 func (a *app) dropCommand() *cobra.Command {
-	var ifExists bool
+	var f dropFlags
 	cmd := &cobra.Command{
-		Use:               "drop TABLE",
-		Short:             "Remove a table from the catalog",
-		Long:              "Remove a table from the catalog. Its files stay, so 'lakectl register' can bring it back.",
-		Example:           "  lakectl drop sales.orders --if-exists",
+		Use:   "drop TABLE",
+		Short: "Remove a table from the catalog",
+		Long: `Remove a table from the catalog. Its files stay, so 'lakectl register' can bring it back.
+
+With --purge its files are deleted for good, other than those that it adopted. That
+is refused wherever 'lakectl orphans' would stop. If it is interrupted, run it again.`,
+		Example: `  lakectl drop sales.orders --if-exists
+  lakectl drop sales.orders --purge --dry-run`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTable,
-		RunE:              a.run(func(ctx context.Context, args []string) error { return a.drop(ctx, args[0], ifExists) }),
+		RunE:              a.run(func(ctx context.Context, args []string) error { return a.drop(ctx, args[0], &f) }),
 	}
-	cmd.Flags().BoolVar(&ifExists, "if-exists", false, "succeed if the table is not there")
+	cmd.Flags().BoolVar(&f.ifExists, "if-exists", false, "succeed if the table is not there")
+	cmd.Flags().BoolVar(&f.purge, "purge", false, "delete its files too")
+	cmd.Flags().BoolVar(&f.list, "list", false, "with --purge, print every file that would go, and change nothing")
+	f.write.register(a, cmd, withDryRun)
 	return cmd
 }
 
-func (a *app) drop(ctx context.Context, arg string, ifExists bool) error {
+func (a *app) drop(ctx context.Context, arg string, f *dropFlags) error {
 	name, err := tableName(arg)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case f.purge:
+		return a.purge(ctx, name, f)
+	case f.list:
+		return usagef("--list needs --purge")
 	}
 	var entry *catalog.Entry
 	cat, err := a.openCatalog(ctx)
-	if err == nil {
+	if err == nil && f.write.dryRun {
+		_, err = cat.Locate(ctx, name)
+	} else if err == nil {
 		entry, _ = cat.Load(ctx, name) // a table too damaged to load can still be dropped
 		err = cat.Drop(ctx, name)
 	}
 	switch {
-	case ifExists && isMissing(err):
+	case f.ifExists && isMissing(err):
 		report(ctx, a, tableChange{arg, false}, "%s does not exist.", name)
 	case err != nil:
 		return err
+	case f.write.dryRun:
+		report(ctx, a, tableChange{arg, false}, "Would drop %s, and keep its files.", name)
 	case entry == nil:
 		report(ctx, a, tableChange{arg, true}, "Dropped %s. Its files are kept.", name)
 	default:

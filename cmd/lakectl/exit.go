@@ -107,6 +107,9 @@ func hintFor(err error) string {
 	if _, ok := errors.AsType[*table.RowConflictError](err); ok {
 		return "'lakectl changes TABLE --snapshot ID' shows a commit's rows. Revert those in the way first, newest first, or make the change anew."
 	}
+	if _, ok := errors.AsType[*maintenance.AmbiguousError](err); ok {
+		return "Which is it? Look at each with 'lakectl history FILE', and run this again with that file in place of the folder."
+	}
 	_, hasToken := errors.AsType[*catalog.UnknownError](err)
 	switch {
 	case hasToken:
@@ -117,6 +120,12 @@ func hintFor(err error) string {
 		return "Name another with --warehouse or --uri, or start one with 'lakectl create' or 'lakectl append --create'."
 	case errors.Is(err, catalog.ErrNoTable):
 		return "'lakectl list' shows the tables; 'lakectl create' and 'lakectl append --create' make one."
+	case errors.Is(err, maintenance.ErrSpelling):
+		return "'lakectl verify' shows whether files are missing."
+	case errors.Is(err, maintenance.ErrMoved):
+		return "Iceberg's paths are absolute. Work on the original, or put the files back where they were; a link there will do."
+	case errors.Is(err, maintenance.ErrNoMetadata):
+		return "Give the table's own folder, or a metadata file, which is registered without being verified."
 	case errors.Is(err, table.ErrNoRef):
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -37,6 +38,7 @@ func TestScripts(t *testing.T) {
 			"sum":       plain(sum),
 			"arrowrows": plain(arrowRows),
 			"datafiles": plain(dataFiles),
+			"backdate":  plain(backdate),
 			"truncate":  plain(truncate),
 			// shared VAR PATH sets a variable to the place of sample data, or skips.
 			"shared": plain(func(ts *testscript.TestScript, args []string) {
@@ -130,6 +132,17 @@ func truncate(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	for _, file := range files {
 		ts.Check(os.Truncate(file, 100))
+	}
+}
+
+// backdate FOLDER AGE makes the files in a folder look old.
+func backdate(ts *testscript.TestScript, args []string) {
+	age, err := time.ParseDuration(args[1])
+	ts.Check(err)
+	files, err := filesBelow(ts.MkAbs(args[0]), "*")
+	ts.Check(err)
+	for _, file := range files {
+		ts.Check(os.Chtimes(file, time.Time{}, time.Now().Add(-age)))
 	}
 }
 
