@@ -14,6 +14,8 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/maintenance"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/table"
 )
@@ -22,8 +24,12 @@ func orphanPointer(tb tabletest.Table) string {
 	return tabletest.Must(tb.Entry(tb.T.Context()))(tb.T).Location
 }
 
-func orphanDataPath(folder string) table.Option {
-	return table.Properties(map[string]string{"write.data.path": folder})
+// orphanCreate makes a table in folders of its creator's choice, as other engines can.
+func orphanCreate(t *testing.T, l tabletest.Lake, name, folder, dataPath string) tabletest.Table {
+	staged := tabletest.Must(l.Stage(t.Context(), catalog.Ident{Namespace: "a", Table: name}, metadata.Definition{
+		Schema: tabletest.Must(schema.Parse("id long"))(t), Location: folder, Properties: map[string]string{"write.data.path": dataPath},
+	}))(t)
+	return l.Open(tabletest.Must(l.Commit(t.Context(), staged, catalog.Change{}))(t).Name.String())
 }
 
 // orphanStore changes what a listing shows, and what becomes of deletes.
@@ -67,9 +73,9 @@ func orphanLake(t *testing.T) (tabletest.Lake, *orphanStore) {
 
 func TestOrphansMatchSpellingsOrStop(t *testing.T) {
 	l, store := orphanLake(t)
-	tb := l.Create("a.t", "k string", table.PartitionBy("k"))
-	tb.Add("a:b")
-	dir := orphanFolder(tb)
+	dir := t.TempDir()
+	tb := orphanCreate(t, l, "t", dir, "file:"+dir+"/data/k=a%3Ab")
+	tb.Add("1")
 	for _, prefix := range []string{"file:/", "/", "file://localhost/", "/./"} {
 		store.respell = func(s string) string { return strings.Replace(s, "file:///", prefix, 1) }
 		orphanPlant(t, dir, 4*orphanDay, "data/stray.parquet")
@@ -93,7 +99,7 @@ func TestOrphansStopAtDamage(t *testing.T) {
 func TestOrphansStopWhereALiveFileMayHaveASecondName(t *testing.T) {
 	l := tabletest.NewLake(t)
 	elsewhere := t.TempDir()
-	tb := l.Create("a.t", "id long", orphanDataPath(elsewhere))
+	tb := orphanCreate(t, l, "t", "", elsewhere)
 	tb.Add("1")
 	orphanSet(tb, "write.data.path", filepath.Join(orphanFolder(tb), "data"))
 	orphanPlant(t, orphanFolder(tb), 0, "data/"+orphanFiles(t, elsewhere)[0])
@@ -166,7 +172,7 @@ func TestOrphansOfTablesThatReusedAName(t *testing.T) {
 	l.Create("a.orders", "id long").Add("1")
 	orphanCheck(t, l.Rename(t.Context(), catalog.Ident{Namespace: "a", Table: "orders"}, catalog.Ident{Namespace: "a", Table: "old"}))
 	l.Create("a.orders", "id long").Add("2")
-	l.Create("a.orders2", "id long", table.Location(orphanFolder(l.Open("a.orders"))+"2")).Add("3")
+	orphanCreate(t, l, "orders2", orphanFolder(l.Open("a.orders"))+"2", "").Add("3")
 	for i, name := range []string{"a.old", "a.orders", "a.orders2"} {
 		tb := l.Open(name)
 		orphanPlant(t, filepath.Join(l.Dir, "a"), 4*orphanDay)
@@ -176,14 +182,14 @@ func TestOrphansOfTablesThatReusedAName(t *testing.T) {
 }
 
 func TestOrphansStopWhereFoldersAreShared(t *testing.T) {
-	for name, option := range map[string]func(dir string) table.Option{
-		"same folder": func(dir string) table.Option { return table.Location(dir) },
-		"nested":      func(dir string) table.Option { return table.Location(filepath.Join(dir, "data", "inner")) },
-		"data path":   func(dir string) table.Option { return orphanDataPath(filepath.Join(dir, "data")) },
-		"by a link": func(dir string) table.Option {
+	for name, folders := range map[string]func(dir string) (folder, dataPath string){
+		"same folder": func(dir string) (string, string) { return dir, "" },
+		"nested":      func(dir string) (string, string) { return filepath.Join(dir, "data", "inner"), "" },
+		"data path":   func(dir string) (string, string) { return "", filepath.Join(dir, "data") },
+		"by a link": func(dir string) (string, string) {
 			link := filepath.Join(t.TempDir(), "link")
 			orphanCheck(t, os.Symlink(dir, link))
-			return orphanDataPath(link)
+			return "", link
 		},
 	} {
 		for _, catalogName := range []string{catalog.DefaultName, "second"} {
@@ -191,7 +197,8 @@ func TestOrphansStopWhereFoldersAreShared(t *testing.T) {
 				l := tabletest.NewLake(t)
 				first := l.Create("a.first", "id long")
 				first.Add("1")
-				second := l.Reopen(catalog.Name(catalogName)).Create("a.second", "id long", option(orphanFolder(first)))
+				folder, dataPath := folders(orphanFolder(first))
+				second := orphanCreate(t, l.Reopen(catalog.Name(catalogName)), "second", folder, dataPath)
 				second.Add("2")
 				orphanRefused(first, maintenance.ErrShared, "a.second")
 				orphanRefused(second, maintenance.ErrShared, "a.first")
@@ -205,16 +212,16 @@ func TestOrphansStopWhereFoldersAreShared(t *testing.T) {
 
 func TestOrphansStopAtANestedTableOfNoCatalog(t *testing.T) {
 	tb := tabletest.NewLake(t).Create("a.t", "id long")
-	tabletest.NewLake(t).Create("b.inner", "id long", table.Location(filepath.Join(orphanFolder(tb), "inner"))).Add("1")
+	orphanCreate(t, tabletest.NewLake(t), "inner", filepath.Join(orphanFolder(tb), "inner"), "").Add("1")
 	orphanRefused(tb, maintenance.ErrShared, "belongs to another table")
 }
 
 func TestOrphansGoOnBesideADamagedTableAndSpareTheCatalog(t *testing.T) {
 	l := tabletest.NewLake(t)
 	l.Damaged("a.broken")
-	broken := l.Create("a.broken", "id long", table.Location(t.TempDir()))
+	broken := orphanCreate(t, l, "broken", t.TempDir(), "")
 	orphanCheck(t, os.Remove(orphanPath(orphanPointer(broken))))
-	tb := l.Reopen().Create("a.t", "id long", table.Location(l.Dir), orphanDataPath(l.Dir))
+	tb := orphanCreate(t, l.Reopen(), "t", l.Dir, l.Dir)
 	tb.Add("1")
 	orphanPlant(t, l.Dir, 4*orphanDay, "stray.db")
 	orphanExpect(tb, l.Dir, "stray.db")

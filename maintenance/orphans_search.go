@@ -153,7 +153,11 @@ func (s *orphanSearch) orphans() iter.Seq[File] {
 
 // recheck allows for all that may have happened to a plan that was kept waiting.
 func (s *orphanSearch) recheck(ctx context.Context) (*remover, error) {
-	if _, err := checkSoleOwner(ctx, s.table.Catalog(), s.live.entry); err != nil {
+	entry, err := s.table.Entry(ctx)
+	if err == nil {
+		_, err = checkSoleOwner(ctx, s.table.Catalog(), entry)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := s.live.update(ctx); err != nil {

@@ -83,7 +83,7 @@ func TestRecoveryAsksWhereVersionsCompete(t *testing.T) {
 	recoverAmbiguous(t, dir, orphanPointer(tb), orphanPointer(rival))
 
 	shared := t.TempDir()
-	first, second := l.Create("a.first", "id long", table.Location(shared)), l.Create("a.second", "id long", table.Location(shared))
+	first, second := orphanCreate(t, l, "first", shared, ""), orphanCreate(t, l, "second", shared, "")
 	second.Add("1")
 	recoverAmbiguous(t, shared, orphanPointer(first), orphanPointer(second))
 }
