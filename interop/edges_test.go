@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/lakekit/lakekit/maintenance"
 )
 
 // readers are the engines that read every column of these tests.
@@ -30,7 +32,11 @@ func eachReader(t *testing.T, test func(*testing.T, reader)) {
 func TestNullAndZeroAreDifferentPartitions(t *testing.T) {
 	t.Parallel()
 	n := field{name: "n", kind: "int", values: []string{"0", "5"}, transform: "identity(%s)"}
-	_, s := written(t, "edges.zero", dataset{n})
+	ours, s := written(t, "edges.zero", dataset{n})
+	plan := must(maintenance.PlanCompaction(t.Context(), ours.open(t, s.tableRef), maintenance.CompactOptions{Force: true}))(t)
+	if report := must(plan.Run(t.Context()))(t); report.AddedFiles != 3 {
+		t.Errorf("compaction gave %+v, want a file for each partition", report)
+	}
 	eachReader(t, func(t *testing.T, engine reader) {
 		for _, p := range []probe{n.probeAt("is null", 0), n.probeAt("=", 0), n.probeAt("=", 1)} {
 			if got := s.checkProbe(t, engine, n, p); len(got.Rows) != 1 {
