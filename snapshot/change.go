@@ -11,7 +11,8 @@ import (
 )
 
 // ChangeOf returns the files that a snapshot added to its parent and removed from
-// it, with every field. It reads only the manifests that the snapshot wrote.
+// it, with every field. It reads only the manifests that the snapshot wrote. A removed
+// vector is missing if its Puffin file stayed in use.
 func ChangeOf(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot) (Change, error) {
 	s := source{files, meta}
 	list, err := s.list(ctx, snap)
@@ -40,7 +41,8 @@ func ChangeOf(ctx context.Context, files storage.Files, meta *metadata.Table, sn
 	}
 	dataFiles, _ := countOf(snap, removedFiles)
 	deleteFiles, _ := countOf(snap, removedDeleteFiles)
-	if claimed := dataFiles + deleteFiles; claimed > int64(len(c.Removed)) {
+	vectors, _ := countOf(snap, removedVectors)
+	if claimed := dataFiles + deleteFiles - vectors; claimed > int64(len(c.Removed)) {
 		return Change{}, fmt.Errorf("snapshot %d removed %d files by its summary, but its manifests record only %d", snap.ID, claimed, len(c.Removed))
 	}
 	return c, nil

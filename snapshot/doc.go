@@ -23,7 +23,8 @@
 // To remove a file, Next writes again the manifest that holds it, and no other. It
 // finds that one by partition summaries, and then by the paths that planning has
 // cached. The file stays there marked as deleted, which is how [ChangeOf] and other
-// engines learn what a snapshot removed.
+// engines learn what a snapshot removed. The exception is a vector whose Puffin file
+// stays in use, which goes without a mark.
 //
 // In format version 3, Next gives each new data manifest a range of row IDs. Its
 // files inherit theirs from that, and take them along when they are copied.

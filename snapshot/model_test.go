@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -51,7 +52,7 @@ func (m *model) drawChange(t *rapid.T) (c Change) {
 	for _, name := range slices.Sorted(maps.Keys(m.live)) {
 		switch f := m.live[name].File; {
 		case chance("remove", 20):
-			c.Removed = append(c.Removed, manifest.DataFile{Content: f.Content, Path: f.Path, SpecID: f.SpecID, Partition: f.Partition, ContentOffset: f.ContentOffset})
+			c.Removed = append(c.Removed, manifest.DataFile{Content: f.Content, Path: f.Path, Format: f.Format, SpecID: f.SpecID, Partition: f.Partition, ContentOffset: f.ContentOffset})
 		case f.Content != manifest.Data || !chance("delete", 10):
 		case m.table.meta.FormatVersion < 3:
 			c.Added = append(c.Added, deletesFrom(fmt.Sprint("d", m.made, f.Path), f, 2))
@@ -102,6 +103,10 @@ func (m *model) commit(t *rapid.T, c Change) {
 	}
 	m.checkTotals(t, snap.Summary)
 
+	removed = slices.DeleteFunc(removed, func(name string) bool { // a vector whose file stays leaves no mark
+		path, _, _ := strings.Cut(name, "@")
+		return slices.ContainsFunc(slices.Collect(maps.Values(m.live)), func(e manifest.Entry) bool { return e.File.IsVector() && e.File.Path == path })
+	})
 	recorded := must(ChangeOf(m.table.ctx, m.table.files, m.table.meta, snap))
 	for _, side := range []struct {
 		want []string

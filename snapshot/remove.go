@@ -40,6 +40,8 @@ type remover struct {
 	// The partitions in which to look through manifests of each content.
 	dataPlaces, deletePlaces places
 
+	sharedPuffins func() (map[string]bool, error) // see puffinsInUse
+
 	mu    sync.Mutex // guards found and the builder's tally
 	found map[fileID]bool
 }
@@ -80,6 +82,7 @@ func (b *builder) remove(ctx context.Context, list []manifest.File, c Change) ([
 	if err != nil {
 		return nil, err
 	}
+	r.sharedPuffins = sync.OnceValues(func() (map[string]bool, error) { return r.puffinsInUse(ctx, list, c.Added) })
 	var likely, others []*manifest.File
 	for i := range list {
 		if r.mayHold(&list[i]) {
@@ -211,7 +214,19 @@ func (r *remover) rewrite(ctx context.Context, m *manifest.File) ([]manifest.Fil
 	if err != nil {
 		return nil, fmt.Errorf("rewrite manifest %s: %w", m.Path, err)
 	}
-	if err := out.addLive(ctx, from, r.take); err != nil {
+	var shared map[string]bool
+	if m.Deletes && r.meta.FormatVersion >= 3 {
+		if shared, err = r.sharedPuffins(); err != nil {
+			return nil, err
+		}
+	}
+	if err := out.addLive(ctx, from, func(e *manifest.Entry) bool {
+		if !r.take(&e.File) {
+			return true
+		}
+		e.Status, e.SnapshotID = manifest.Deleted, r.snap.ID
+		return !shared[e.File.Path]
+	}); err != nil {
 		return nil, err
 	}
 	r.files.Cache.Remove(m.Path + contentSuffix)

@@ -186,6 +186,33 @@ func TestChangeOfRefusesRemovalsThatLeftNoRecord(t *testing.T) {
 	wantError(t, err, "removed 2 files", "record only 0")
 }
 
+func TestOnlyTheLastVectorOfAPuffinFileIsMarkedAsDeleted(t *testing.T) {
+	table := newTable("id long, p long", "p", nil)
+	table.upgrade()
+	a, b := file(0, long(1)), file(1, long(2))
+	table.append(a, vectorFor("v", 4, a, 1))
+	table.append(b, vectorFor("v", 44, b, 1)) // in a manifest that a change to a's partition would skip
+	for _, c := range []struct {
+		Change
+		marked string
+	}{
+		{Change{Added: list(vectorFor("w", 4, a, 2)), Removed: list(vectorFor("v", 4, a, 1))}, ""},
+		{Change{Removed: list(b)}, "f1 v@44"},
+	} {
+		snap := table.commit(c.Change)
+		var marked []string
+		for _, f := range must(ChangeOf(table.ctx, table.files, table.meta, snap)).Removed {
+			marked = append(marked, nameOf(&f))
+		}
+		if slices.Sort(marked); strings.Join(marked, " ") != c.marked {
+			t.Errorf("%v are marked as deleted, want %q", marked, c.marked)
+		}
+	}
+	if got := table.live(); got != "f0 w@4" {
+		t.Errorf("%s are left", got)
+	}
+}
+
 func TestLostAttemptLeavesNoRowIDsBehind(t *testing.T) {
 	table := newTable("id long", "", nil)
 	table.append(file(0), file(1))

@@ -58,16 +58,15 @@ func (r *roller) add(e *manifest.Entry) error {
 }
 
 // addLive copies a manifest's live files, which keep their sequence numbers and row
-// IDs. Those that removes picks, unless it is nil, are marked as deleted.
-func (r *roller) addLive(ctx context.Context, from *manifest.Reader, removes func(*manifest.DataFile) bool) error {
+// IDs. Unless it is nil, edit may change each entry, or leave it out.
+func (r *roller) addLive(ctx context.Context, from *manifest.Reader, edit func(*manifest.Entry) (keep bool)) error {
 	var e manifest.Entry
 	var err error
 	for e, err = range from.Entries() {
 		if err == nil && e.Status != manifest.Deleted {
-			if e.Status = manifest.Existing; removes != nil && removes(&e.File) {
-				e.Status, e.SnapshotID = manifest.Deleted, r.snap.ID
+			if e.Status = manifest.Existing; edit == nil || edit(&e) {
+				err = r.add(&e)
 			}
-			err = r.add(&e)
 		}
 		if err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
@@ -97,7 +99,8 @@ func (t *testTable) apply(updates ...metadata.Update) {
 func (t *testTable) upgrade() { t.apply(metadata.UpgradeFormatVersion{FormatVersion: 3}) }
 
 func (t *testTable) unpartition() {
-	t.apply(metadata.AddSpec{Spec: must(partition.ParseSpec("", t.meta.Schema()))}, metadata.SetDefaultSpec{SpecID: -1})
+	id := t.meta.Spec().ID() + 1
+	t.apply(metadata.AddSpec{Spec: new(iceberg.NewPartitionSpecID(id))}, metadata.SetDefaultSpec{SpecID: id})
 }
 
 // edit changes the table's JSON, as another engine would.

@@ -12,6 +12,7 @@ const (
 	addedFiles         = "added-data-files"
 	removedFiles       = "deleted-data-files"
 	removedDeleteFiles = "removed-delete-files"
+	removedVectors     = "removed-dvs"
 	totalFiles         = "total-data-files"
 )
 
@@ -102,7 +103,7 @@ func (t *tally) summary(parent *metadata.Snapshot, given map[string]string) map[
 		{"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes", in.equalities, out.equalities},
 		{"added-position-delete-files", "removed-position-delete-files", "", in.positionFiles, out.positionFiles},
 		{"added-equality-delete-files", "removed-equality-delete-files", "", in.equalityFiles, out.equalityFiles},
-		{"added-dvs", "removed-dvs", "", in.vectors, out.vectors},
+		{"added-dvs", removedVectors, "", in.vectors, out.vectors},
 	} {
 		set(count.added, count.in, count.in > 0)
 		set(count.removed, count.out, count.out > 0)
