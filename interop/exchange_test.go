@@ -60,6 +60,11 @@ func TestLakekitReadsAndAppendsToWhatPeersWrote(t *testing.T) {
 					engine.append(t, s, 1)
 					s.checkRows(t, engine)
 					s.checkFilters(t, ours)
+					verify(t, ref)
+
+					ours.compact(t, ref)
+					verify(t, ref)
+					s.checkRows(t, engine)
 				}, cannotRead[engine.name], cannotWrite[engine.name])
 			})
 		})
@@ -80,6 +85,7 @@ func TestLakekitReadsFormatVersion1(t *testing.T) {
 					t.Fatalf("%s wrote format version %d", engine, version)
 				}
 				s.checkFilters(t, ours)
+				verify(t, ref)
 			}, cannotRead[engine.name], cannotWrite[engine.name])
 		})
 	}

@@ -24,6 +24,7 @@ func TestSparkCompactsAndExpiresWhatLakekitChanged(t *testing.T) {
 			l.checkDeletes()
 			l.delete(42, 44)
 			l.checkRows(engine)
+			verify(t, l.tableRef)
 		})
 	}
 }
