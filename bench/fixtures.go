@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/google/uuid"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/internal/orders"
@@ -130,7 +131,7 @@ func (l *lab) copyOf(original peer.Lake) (lake peer.Lake, err error) {
 	if text, err = json.Marshal(meta); err != nil {
 		return lake, err
 	}
-	file := filepath.Join(dir, "00000-copy.metadata.json")
+	file := filepath.Join(dir, "00000-"+uuid.NewString()+".metadata.json") // the only form that iceberg-go commits on
 	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return lake, err
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/interop/peer"
@@ -119,13 +120,16 @@ func (l *lab) call(e engine, op string, a job.Args) (result job.Result, err erro
 	return result, err
 }
 
-// jvmWarmUps is how many runs Spark gets off the clock for each one on it, for its JVM to compile what it needs.
-const jvmWarmUps = 3
+// Spark gets some runs off the clock for each one on it, for its JVM to compile what it needs, or fewer of a slow one.
+const (
+	jvmWarmUps    = 3
+	longestWarmUp = 45 * time.Second
+)
 
 // measure returns an engine's median time for a step of the operation that each run calls.
 func (l *lab) measure(e engine, run func(caller) error) (m measurement, err error) {
 	m.memory, err = l.inProcess(e, func(call caller) (err error) {
-		for i := 0; e == spark && i < jvmWarmUps*l.runs; i++ {
+		for i, start := 0, time.Now(); e == spark && i < jvmWarmUps*l.runs && time.Since(start) < longestWarmUp; i++ {
 			if err := run(call); err != nil {
 				return err
 			}

@@ -55,7 +55,8 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), deletedScans(s), upserts(s), aggregates(), startUp())
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), plans(s), changes(s), scans(s), deletedScans(s), upserts(s),
+		compactions(s), cleanups(s), aggregates(), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

@@ -35,6 +35,11 @@ MERGE_PROPERTIES = {
     "write.merge.distribution-mode": "none",
 }
 
+COMPACT_PROPERTIES = {
+    "write.parquet.compression-level": "1",  # the quickest
+    "read.parquet.vectorization.batch-size": "25000",
+}
+
 
 class Result(TypedDict):
     seconds: float
@@ -75,5 +80,9 @@ def upsert(lake: Lake, input: str, **_: object) -> Result:
         return time_statement(spark, merge, MERGE_PROPERTIES)
 
 
+def compact(lake: Lake, **_: object) -> Result:
+    return time_statement(session(lake), f"call default.system.rewrite_data_files('{TABLE}')", COMPACT_PROPERTIES)
+
+
 if __name__ == "__main__":
-    serve({"upsert": upsert})
+    serve({"upsert": upsert, "compact": compact})

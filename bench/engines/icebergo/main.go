@@ -22,6 +22,7 @@ func main() {
 	racer := &job.Racer{Open: openToRace}
 	if err := peer.Serve(map[string]job.Op{
 		"append": appendRows, "plan": plan, "scan": scan, "list": listFiles, "ready": racer.Ready, "race": racer.Race,
+		"compact": compact, "expire": expire, "orphans": findOrphans,
 	}); err != nil {
 		log.Fatal(err)
 	}

@@ -23,6 +23,7 @@ func main() {
 	if err := peer.Serve(map[string]job.Op{
 		"append": appendRows, "plan": plan, "scan": scan, "aggregate": aggregate, "ready": racer.Ready, "race": racer.Race,
 		"schema": numbered(addColumn), "tag": numbered(makeTag), "rollback": rollBack, "upsert": upsert,
+		"compact": compact, "expire": expire, "orphans": findOrphans,
 	}); err != nil {
 		log.Fatal(err)
 	}

@@ -84,7 +84,7 @@ func ReadStream(path string) ([]arrow.RecordBatch, error) {
 		return nil, err
 	}
 	defer file.Close()
-	stream, err := ipc.NewReader(file)
+	stream, err := ipc.NewReader(file, ipc.WithBodySizeLimit(math.MaxInt64)) // a race's input is one batch
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
