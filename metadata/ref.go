@@ -57,7 +57,7 @@ func (t *Table) checkRef(name string, ref Ref) error {
 	case name == Main && ref.Type != Branch:
 		return fmt.Errorf("ref %q must be a branch", name)
 	case !t.HasSnapshot(ref.SnapshotID):
-		return fmt.Errorf("ref %q points to snapshot %d, which is not in the table", name, ref.SnapshotID)
+		return fmt.Errorf("ref %q points to snapshot %d, which is not in the table: %w", name, ref.SnapshotID, ErrNoSnapshot)
 	}
 	return nil
 }
