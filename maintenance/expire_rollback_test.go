@@ -24,3 +24,31 @@ func TestAnAbandonedSnapshotExpiresWithoutItsParentsFiles(t *testing.T) {
 	}
 	l.Reopen().Open("a.t").Expect(fork, "1", "2")
 }
+
+func TestWritersFollowABranchToATagWhoseHistoryHasExpired(t *testing.T) {
+	tb, ctx := tabletest.NewLake(t).Create("a.t", "v int"), t.Context()
+	load := func(writer string, batch int64, opts ...table.WriteOption) {
+		tabletest.Must(tb.Append(ctx, tabletest.TextRows("1"), append(opts, table.Batch(writer, batch, ""))...))(t)
+	}
+	load("early", 1)
+	tabletest.Must(tb.CreateBranch(ctx, table.Ref{Name: "dev"}))(t)
+	load("aside", 1, table.OnBranch("dev"))
+	tb.Add("2")
+	tabletest.Must(tb.CreateTag(ctx, table.Ref{Name: "good"}))(t)
+	load("early", 2)
+	load("late", 1)
+	tb.Add("3")
+	plan := tabletest.Must(maintenance.PlanExpiry(ctx, tb.Table, maintenance.ExpireOptions{OlderThan: time.Now().Add(time.Millisecond)}))(t)
+	tabletest.Must(plan.Run(ctx))(t)
+
+	tabletest.Must(tb.CreateBranch(ctx, table.Ref{Name: "dev", At: table.At("good"), Replace: true}))(t)
+	for writer, want := range map[string]int64{"early": 1, "aside": 0, "late": 0} {
+		var got int64
+		if record := tabletest.Must(tb.Writer(ctx, writer, table.OnBranch("dev")))(t); record != nil {
+			got = record.Batch
+		}
+		if got != want {
+			t.Errorf("writer %s stands at batch %d, want %d", writer, got, want)
+		}
+	}
+}

@@ -233,7 +233,8 @@ func TestWritersStandWhereTheyDidAfterExpiry(t *testing.T) {
 		tabletest.Must(send(w, 1))(w.T)
 		w.daily(1)
 		expireAll(w.Table)
-		tabletest.Must(w.Rollback(w.T.Context(), table.At("x")))(w.T)
+		tagged := tabletest.Must(w.Scan(table.At("x")).Snapshot(w.T.Context()))(w.T)
+		w.commit(metadata.SetSnapshotRef{Name: metadata.Main, SnapshotID: tagged.ID}) // as another engine rolls back
 		w.daily(2)
 		expireAll(w.Table)
 		_, err := send(w, 1)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"math"
 	"slices"
+	"strconv"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
@@ -57,6 +57,12 @@ func (a *attempt) expire(e Expiry) error {
 			a.forgetRecords(meta, name)
 		case meta.Refs[name].Type == metadata.Branch:
 			a.settleRecords(meta, name)
+		case !isSettledTag(meta, name):
+			id := meta.Refs[name].SnapshotID
+			if err := a.carryRecords(meta, name, id); err != nil {
+				return err
+			}
+			a.update(metadata.SetProperties{Updates: map[string]string{settledTagPrefix + name: strconv.FormatInt(id, 10)}})
 		}
 	}
 	a.update(metadata.RemoveSnapshots{SnapshotIDs: e.Snapshots})
@@ -68,7 +74,7 @@ func (a *attempt) expire(e Expiry) error {
 // trusted once the snapshots are gone.
 func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
 	head := meta.Refs[branch].SnapshotID
-	for _, writer := range writersAt(meta, head, branch, branch) {
+	for _, writer := range writersAt(meta, head, branch) {
 		key := writerProperty(branch, writer)
 		stored, err := decodeRecord[storedRecord](meta.Properties, key)
 		if err != nil { // which stops that writer, now as later
@@ -76,8 +82,7 @@ func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
 		}
 		record, err := recordAt(meta, head, writer, stored)
 		if err != nil && stored != nil {
-			// There is no telling. No snapshot will ever be newer than this, so it stays refused.
-			record = &storedRecord{stored.position, stored.SnapshotID, math.MaxInt64}
+			record = stored.distrusted()
 		}
 		switch {
 		case record == nil && stored != nil:

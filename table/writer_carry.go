@@ -3,6 +3,7 @@ package table
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lakekit/lakekit/metadata"
@@ -37,67 +38,116 @@ func storedWriters(meta *metadata.Table, branch string) []string {
 	return suffixes(meta.Properties, writerProperty(branch, ""))
 }
 
-func (a *attempt) forgetRecords(meta *metadata.Table, branch string) {
+// settledTagPrefix names the snapshot for which a tag has records, even if those are
+// none. A tag gets them before expiry cuts it off from the branch that could tell.
+const settledTagPrefix = "lakekit.writers-at."
+
+func isSettledTag(meta *metadata.Table, name string) bool {
+	return meta.Properties[settledTagPrefix+name] == strconv.FormatInt(meta.Refs[name].SnapshotID, 10)
+}
+
+func (a *attempt) forgetRecords(meta *metadata.Table, ref string) {
 	var keys []string
-	for _, writer := range storedWriters(meta, branch) {
-		keys = append(keys, writerProperty(branch, writer))
+	for _, writer := range storedWriters(meta, ref) {
+		keys = append(keys, writerProperty(ref, writer))
+	}
+	if _, marked := meta.Properties[settledTagPrefix+ref]; marked {
+		keys = append(keys, settledTagPrefix+ref)
 	}
 	if len(keys) > 0 {
 		a.update(metadata.RemoveProperties{Removals: keys})
 	}
 }
 
-// carryRecords stores for a branch where writers stand at the snapshot that it is
+// carryRecords stores for a ref where writers stand at the snapshot that it is
 // about to point to.
-func (a *attempt) carryRecords(meta *metadata.Table, branch string, to int64) error {
-	source, err := branchThrough(meta, to, branch)
+func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error {
+	sources, err := refsSharingPast(meta, to, ref)
 	if err != nil {
 		return err
 	}
-	a.requireRef(source)
+	cutOff := len(sources) == 0
+	if cutOff {
+		sources = []string{ref, metadata.Main}
+	}
+	for _, source := range sources {
+		a.requireRef(source)
+	}
 	records := map[string]string{}
-	for _, writer := range writersAt(meta, to, source, branch) {
-		stored, err := decodeRecord[storedRecord](meta.Properties, writerProperty(source, writer))
-		if stored == nil && err == nil { // another engine's branch has only its own writers
-			stored, err = decodeRecord[storedRecord](meta.Properties, writerProperty(branch, writer))
-		}
+	for _, writer := range writersAt(meta, to, sources...) {
+		stored, err := firstStored(meta, writer, sources)
 		if err != nil {
 			return err
+		}
+		if stored != nil && cutOff { // it may be of another line, so only the snapshots can tell
+			stored = stored.distrusted()
 		}
 		switch record, err := recordAt(meta, to, writer, stored); {
 		case err != nil && stored != nil:
 			// Too much has expired to tell. That stops the writer, but not the branch.
-			records[writerProperty(branch, writer)] = encodeRecord(*stored)
+			records[writerProperty(ref, writer)] = encodeRecord(*stored.distrusted())
 		case record != nil:
-			records[writerProperty(branch, writer)] = encodeRecord(*record)
+			records[writerProperty(ref, writer)] = encodeRecord(*record)
 		}
 	}
-	a.forgetRecords(meta, branch)
+	a.forgetRecords(meta, ref)
 	if len(records) > 0 {
 		a.update(metadata.SetProperties{Updates: records})
 	}
 	return nil
 }
 
-// branchThrough returns a branch whose history has a snapshot, trying preferred
-// first. If there is none, it returns preferred or main.
-func branchThrough(meta *metadata.Table, id int64, preferred string) (string, error) {
-	candidates := slices.Concat([]string{preferred, metadata.Main}, slices.Sorted(maps.Keys(meta.Refs)))
-	candidates = slices.DeleteFunc(candidates, func(name string) bool { return meta.Refs[name].Type != metadata.Branch })
-	for _, name := range candidates {
+// firstStored looks in several refs, since another engine's branch has only its own writers.
+func firstStored(meta *metadata.Table, writer string, refs []string) (*storedRecord, error) {
+	for _, ref := range refs {
+		if stored, err := decodeRecord[storedRecord](meta.Properties, writerProperty(ref, writer)); stored != nil || err != nil {
+			return stored, err
+		}
+	}
+	return nil, nil
+}
+
+// refsSharingPast returns the refs whose records can speak for the expired ancestors
+// of a snapshot, because their history joins its own. Those that descend from it come
+// first, and among equals preferred and main.
+func refsSharingPast(meta *metadata.Table, id int64, preferred string) ([]string, error) {
+	line := map[int64]bool{}
+	for snap, err := range meta.Ancestors(id) {
+		if err != nil {
+			return nil, err
+		}
+		line[snap.ID] = true
+	}
+	var through, beside []string
+	seen := map[string]bool{}
+	for _, name := range slices.Concat([]string{preferred, metadata.Main}, slices.Sorted(maps.Keys(meta.Refs))) {
+		if seen[name] || meta.Refs[name].Type != metadata.Branch && !isSettledTag(meta, name) {
+			continue
+		}
+		seen[name] = true
 		for snap, err := range meta.Ancestors(meta.Refs[name].SnapshotID) {
-			if err != nil || snap.ID == id {
-				return name, err
+			if err != nil {
+				return nil, err
+			}
+			if snap.ID == id {
+				through = append(through, name)
+				break
+			}
+			if line[snap.ID] {
+				beside = append(beside, name)
+				break
 			}
 		}
 	}
-	return append(candidates, metadata.Main)[0], nil
+	return append(through, beside...), nil
 }
 
 // writersAt returns the writers that may stand somewhere at a snapshot: those of
-// two branches, and those that only the snapshot's ancestors remember.
-func writersAt(meta *metadata.Table, id int64, source, target string) []string {
-	writers := slices.Concat(storedWriters(meta, source), storedWriters(meta, target))
+// some refs, and those that only the snapshot's ancestors remember.
+func writersAt(meta *metadata.Table, id int64, refs ...string) (writers []string) {
+	for _, ref := range refs {
+		writers = append(writers, storedWriters(meta, ref)...)
+	}
 	for snap, err := range meta.Ancestors(id) {
 		if err != nil { // recordAt reports it
 			break

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/url"
 
 	"github.com/lakekit/lakekit/metadata"
@@ -39,6 +40,12 @@ type storedRecord struct {
 
 func (r *storedRecord) public(writer string) WriterRecord {
 	return WriterRecord{writer, r.Batch, r.Checkpoint, r.SnapshotID}
+}
+
+// distrusted returns a record that no snapshot will ever be newer than. So it holds
+// only where the snapshots bear it out, and otherwise its writer stays refused.
+func (r *storedRecord) distrusted() *storedRecord {
+	return &storedRecord{r.position, r.SnapshotID, math.MaxInt64}
 }
 
 func encodeRecord[T summaryRecord | storedRecord](record T) string {
