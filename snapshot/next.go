@@ -27,6 +27,8 @@ type Change struct {
 	Clustering *Clustering
 	// Summary goes into the snapshot's summary, apart from keys that Next sets itself.
 	Summary map[string]string
+	// Forget leaves no entry for a file that an earlier snapshot removed.
+	Forget bool
 	// Rewrites, if set, is the snapshot from which the rows of the added files were
 	// read. The change is then a "replace", which leaves the table's rows as they are,
 	// and its files are as old as that snapshot, so that later equality deletes reach them.
@@ -154,6 +156,11 @@ func (b *builder) writeManifests(ctx context.Context, parent *metadata.Snapshot,
 	added, err := b.writeAdded(c.Added, c.sequenceNumber())
 	if err != nil {
 		return nil, err
+	}
+	if c.Forget {
+		if kept, err = b.forget(ctx, kept); err != nil {
+			return nil, err
+		}
 	}
 	if kept, err = b.remove(ctx, kept, c); err != nil {
 		return nil, err

@@ -65,7 +65,8 @@ func (d *disk) Create(ctx context.Context, location string) (Writer, error) {
 	dir := filepath.Dir(path)
 	f, err := os.OpenFile(path, flags, 0o666)
 	madeFolder := errors.Is(err, fs.ErrNotExist)
-	if madeFolder {
+	// RemoveEmptyFolders may take a folder that has just been made.
+	for tries := 0; tries < 3 && errors.Is(err, fs.ErrNotExist); tries++ {
 		if err = os.MkdirAll(dir, 0o777); err == nil {
 			f, err = os.OpenFile(path, flags, 0o666)
 		}

@@ -29,7 +29,7 @@ type Event struct {
 	Operation string
 
 	// Edit is set if lakekit changed rows other than by appending: it is "overwrite",
-	// "delete", "update", "upsert" or "revert". RevertedID is the commit that a revert undid.
+	// "delete", "update", "upsert", "revert" or "erase". RevertedID is the commit that a revert undid.
 	Edit       string
 	RevertedID int64
 

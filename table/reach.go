@@ -34,7 +34,7 @@ func (op *editOp) reach(branch string) map[string]string {
 		return map[string]string{keyKey: string(ids)}
 	case op.editor.byPartitions:
 		return map[string]string{filterKey: ownPartitions}
-	case op.name == editOverwrite || branch != metadata.Main && op.name != editRevert:
+	case op.name == editOverwrite || branch != metadata.Main && op.name != editRevert && op.name != editErase:
 		if text := op.editor.where.Encode(); len(text) <= maxFilterBytes {
 			return map[string]string{filterKey: text}
 		}

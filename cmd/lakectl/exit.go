@@ -110,6 +110,9 @@ func hintFor(err error) string {
 	if _, ok := errors.AsType[*maintenance.AmbiguousError](err); ok {
 		return "Which is it? Look at each with 'lakectl history FILE', and run this again with that file in place of the folder."
 	}
+	if hint := erasureHint(err); hint != "" {
+		return hint
+	}
 	_, hasToken := errors.AsType[*catalog.UnknownError](err)
 	switch {
 	case hasToken:

@@ -63,8 +63,8 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
 		a.revertCommand())
-	addGroup(root, "Maintenance:", a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
-		a.healthCommand(), a.verifyCommand())
+	addGroup(root, "Maintenance:", a.maintainCommand(), a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
+		a.healthCommand(), a.verifyCommand(), a.eraseCommand())
 	return root
 }
 

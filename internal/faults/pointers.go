@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -52,6 +54,17 @@ func (p pointers) Survey(ctx context.Context) (s catalog.Survey, err error) {
 		s.Pointers = append(s.Pointers, catalog.Pointer{Name: name, Location: location})
 	}
 	return s, nil
+}
+
+func (p pointers) Tables(ctx context.Context, namespace string) (names []catalog.Ident, _ error) {
+	s, err := p.Survey(ctx)
+	for _, pointer := range s.Pointers {
+		if namespace == "" || pointer.Name.Namespace == namespace {
+			names = append(names, pointer.Name)
+		}
+	}
+	slices.SortFunc(names, func(a, b catalog.Ident) int { return strings.Compare(a.String(), b.String()) })
+	return names, err
 }
 
 var errMoved = errors.New("the pointer has moved")

@@ -1,0 +1,98 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lakekit/lakekit/internal/rowio"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
+	"github.com/lakekit/lakekit/table"
+)
+
+// examine reads the candidates that are new, and judges the delete files by the data files.
+func (s *survey) examine(ctx context.Context) error {
+	var unread []*candidate
+	fresh := false
+	for _, f := range s.candidates {
+		if !f.live || f.examined {
+			continue
+		}
+		if f.examined, fresh = true, true; f.Content == manifest.PositionDeletes {
+			continue
+		}
+		if f.Format != manifest.Parquet {
+			return fmt.Errorf("%s may hold the rows, but is in the format %.20q, and only Parquet can be read: %w", f.Path, f.Format, errors.ErrUnsupported)
+		}
+		if f.readable {
+			unread = append(unread, f)
+		}
+	}
+	if !fresh {
+		return nil
+	}
+	if err := s.probe(ctx, unread); err != nil {
+		return err
+	}
+	return s.judgeDeletes(ctx)
+}
+
+func (s *survey) reading() rowio.ReadOptions {
+	return rowio.ReadOptions{Schema: s.where.meta.Schema(), Projection: &schema.Schema{}, Filter: s.where.Bound, Budget: s.table.MemoryBudget()}
+}
+
+// probe looks for the rows in files, heeding no deletes.
+func (s *survey) probe(ctx context.Context, files []*candidate) error {
+	tasks, total := make([]snapshot.Task, len(files)), int64(0)
+	for i, f := range files {
+		tasks[i], total = f.task(), total+f.Records
+	}
+	o := s.reading()
+	o.Progress = func(done int64) { s.table.ReportProgress(table.Progress{Done: done, Total: total}) }
+	for found, err := range rowio.Locate(ctx, s.files, s.where.meta, tasks, o) {
+		if err != nil {
+			return err
+		}
+		f := files[found.Task]
+		if f.holds = true; f.Content == manifest.Data {
+			f.rows += found.Batch.NumRows()
+		}
+	}
+	return nil
+}
+
+// judgeDeletes finds the delete files that have the key of one of the rows, or name a
+// file that holds one: its path may show a value, and position deletes may repeat rows.
+func (s *survey) judgeDeletes(ctx context.Context) error {
+	var holders []snapshot.Task
+	partitions := map[string]bool{}
+	partitionOf := func(f *candidate) string { return fmt.Sprint(f.SpecID, " ", f.Partition.Key()) }
+	for _, f := range s.candidates {
+		if f.holds && f.Content == manifest.Data {
+			holders, partitions[partitionOf(f)] = append(holders, f.task()), true
+		}
+	}
+	var keyed []*snapshot.Delete
+	for _, f := range s.candidates {
+		switch {
+		case f.holds || f.Content == manifest.Data:
+		case f.Content == manifest.PositionDeletes:
+			f.holds = f.shown || slices.ContainsFunc(f.targets, func(path string) bool {
+				target := s.candidates[path]
+				return path == "" && partitions[partitionOf(f)] || target != nil && target.holds
+			})
+		case f.live && len(holders) > 0:
+			keyed = append(keyed, &snapshot.Delete{
+				Path: f.Path, Size: f.Size, Records: f.Records, SpecID: f.SpecID, Partition: f.Partition, EqualityIDs: f.EqualityIDs,
+			})
+		}
+	}
+	holding, err := rowio.HoldKeys(ctx, s.files, s.where.meta, keyed, holders, s.reading())
+	for d := range holding {
+		s.candidates[d.Path].holds = true
+	}
+	return err
+}

@@ -1,0 +1,261 @@
+package maintenance
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/manifest"
+	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/partition"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/snapshot"
+	"github.com/lakekit/lakekit/storage"
+	"github.com/lakekit/lakekit/table"
+)
+
+// A survey finds the files that hold an erasure's rows or show their values. Files
+// never change, so it reads each once, however many versions of the table it is given.
+type survey struct {
+	table *table.Table
+	files storage.Files
+	where erasureFilter
+
+	manifests  map[string][]surveyEntry
+	candidates map[string]*candidate
+	logged     map[string]bool // earlier metadata files, and whether each shows the values
+}
+
+// A candidate is a data file that statistics do not rule out, or any delete file.
+type candidate struct {
+	manifest.DataFile
+	live     bool // in some snapshot, and so still stored
+	examined bool
+	// shown tells that its entry spells out the values. That is all there is to judge
+	// a file by once it has expired.
+	shown bool
+	// readable tells that it has some column of the condition.
+	readable bool
+	holds    bool
+	rows     int64    // that pass, deleted or not
+	targets  []string // of position deletes; "" stands for any file of the partition
+}
+
+func (s *candidate) taints() bool { return s.holds || s.shown && !s.live }
+
+func (s *candidate) task() snapshot.Task {
+	return snapshot.Task{Path: s.Path, Size: s.Size, Records: s.Records, SpecID: s.SpecID, Partition: s.Partition}
+}
+
+func (s *candidate) file() File {
+	if s.Content == manifest.Data {
+		return File{s.Path, DataFile, s.Size}
+	}
+	return File{s.Path, DeleteFile, s.Size}
+}
+
+type surveyEntry struct {
+	*candidate
+	status manifest.Status
+	vector *manifest.DataFile // which of those in a Puffin file it is
+}
+
+// surveyFindings are what a survey found in one version of a table.
+type surveyFindings struct {
+	entry     *catalog.Entry
+	snapshots []*metadata.Snapshot
+	// tainted has, for each snapshot that leads to the values, the manifests that do.
+	tainted map[int64][]string
+	files   []File
+	rows    int64
+}
+
+func (s *survey) look(ctx context.Context, entry *catalog.Entry) (f *surveyFindings, err error) {
+	meta := entry.Metadata
+	if !schema.Same(meta.Schema(), s.where.meta.Schema()) {
+		return nil, errErasureSchema
+	}
+	s.where.meta = meta
+	f = &surveyFindings{entry: entry, tainted: map[int64][]string{}}
+	if f.snapshots, err = allSnapshots(meta); err != nil {
+		return nil, err
+	}
+	w := walk{entry: entry, visit: func(File) error { return nil }}
+	manifests, err := w.lists(ctx, f.snapshots)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.readManifests(ctx, manifests); err != nil {
+		return nil, err
+	}
+	if err := s.examine(ctx); err != nil {
+		return nil, err
+	}
+	return f, s.gather(ctx, f, manifests)
+}
+
+// gather follows the files that hold the rows up to their snapshots.
+func (s *survey) gather(ctx context.Context, f *surveyFindings, manifests []*manifest.File) error {
+	tainted, seen := map[string]bool{}, map[*candidate]bool{}
+	for _, m := range manifests {
+		for _, e := range s.manifests[m.Path] {
+			if e.taints() && !tainted[m.Path] {
+				tainted[m.Path], f.files = true, append(f.files, manifestFile(m))
+			}
+			if e.holds && e.status != manifest.Deleted && !seen[e.candidate] {
+				seen[e.candidate], f.files, f.rows = true, append(f.files, e.file()), f.rows+e.rows
+			}
+		}
+	}
+	for _, snap := range f.snapshots {
+		if s.where.shownBySummary(snap) {
+			f.tainted[snap.ID] = nil
+		}
+	}
+	if len(tainted) > 0 {
+		// The lists are read again, since together they may pass any budget.
+		w := walk{entry: f.entry, visit: func(File) error { return nil }, listed: func(snap *metadata.Snapshot, list []manifest.File) error {
+			for _, m := range list {
+				if tainted[m.Path] {
+					f.tainted[snap.ID] = append(f.tainted[snap.ID], m.Path)
+				}
+			}
+			if f.tainted[snap.ID] != nil && snap.ManifestList != "" {
+				f.files = append(f.files, File{snap.ManifestList, ManifestListFile, manifest.Unknown})
+			}
+			return nil
+		}}
+		if _, err := w.lists(ctx, f.snapshots); err != nil {
+			return err
+		}
+	}
+	statistics, err := f.entry.Metadata.StatisticsFiles()
+	for _, file := range statistics {
+		if f.taints(file.SnapshotID) {
+			f.files = append(f.files, File{file.Path, StatisticsFile, file.Size})
+		}
+	}
+	return err
+}
+
+func (f *surveyFindings) taints(snapshotID int64) bool {
+	_, is := f.tainted[snapshotID]
+	return is
+}
+
+// refs returns the branches or the tags that lead to the values, in order.
+func (f *surveyFindings) refs(kind metadata.RefType) []string {
+	refs := f.entry.Metadata.Refs
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(refs)), func(name string) bool {
+		return refs[name].Type != kind || !f.taints(refs[name].SnapshotID)
+	})
+}
+
+// holdersOn returns the live files of a branch that must go.
+func (s *survey) holdersOn(f *surveyFindings, branch string) (files []manifest.DataFile) {
+	for _, path := range f.tainted[f.entry.Metadata.Refs[branch].SnapshotID] {
+		for _, e := range s.manifests[path] {
+			switch {
+			case !e.holds || e.status == manifest.Deleted:
+			case e.vector != nil:
+				files = append(files, *e.vector)
+			default:
+				files = append(files, e.DataFile)
+			}
+		}
+	}
+	return files
+}
+
+func (s *survey) readManifests(ctx context.Context, manifests []*manifest.File) error {
+	unread := slices.DeleteFunc(slices.Clone(manifests), func(m *manifest.File) bool {
+		_, read := s.manifests[m.Path]
+		return read
+	})
+	each := func(yield func(*manifest.File, error) bool) {
+		for i := 0; i < len(unread) && yield(unread[i], nil); i++ {
+		}
+	}
+	done := 0
+	for entries, err := range parallel.Map(ctx, each, func(m *manifest.File) ([]surveyEntry, error) {
+		data, err := storage.ReadAll(ctx, s.files, m.Path, manifest.MaxFileBytes)
+		if err != nil {
+			return nil, fmt.Errorf("read manifest: %w", err)
+		}
+		return s.candidatesIn(*m, data)
+	}) {
+		if err != nil {
+			return err
+		}
+		for i := range entries {
+			s.enter(&entries[i])
+		}
+		s.manifests[unread[done].Path] = entries
+		done++
+	}
+	return nil
+}
+
+// enter makes all entries for one file share its candidate.
+func (s *survey) enter(e *surveyEntry) {
+	if known := s.candidates[e.Path]; known != nil {
+		for _, target := range e.targets {
+			if !slices.Contains(known.targets, target) {
+				known.targets = append(known.targets, target)
+			}
+		}
+		known.shown, e.candidate = known.shown || e.shown, known
+	}
+	s.candidates[e.Path], e.live = e.candidate, e.live || e.status != manifest.Deleted
+}
+
+func (s *survey) candidatesIn(m manifest.File, data []byte) (entries []surveyEntry, _ error) {
+	var spec *partition.Spec
+	var types []schema.Type
+	r, err := manifest.Open(m, data, func(id int) (_ *partition.Spec, _ []schema.Type, err error) {
+		if spec, err = s.where.meta.SpecByID(id); err == nil {
+			types, err = s.where.meta.PartitionTypes(id)
+		}
+		return spec, types, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	mayBeIn := s.where.mayBeIn(spec, types)
+	for e, err := range r.Entries() {
+		if err != nil {
+			return nil, err
+		}
+		f := &e.File
+		if f.Content == manifest.Data && !mayBeIn(f) {
+			continue
+		}
+		found := surveyEntry{status: e.Status, candidate: &candidate{
+			DataFile: detached(f), shown: s.where.shownByEntry(f, spec), readable: f.Content == manifest.Data || s.where.readsFrom(f),
+		}}
+		if f.Content == manifest.PositionDeletes {
+			found.targets = []string{strings.Clone(f.Target())}
+		}
+		if f.IsVector() {
+			found.vector = new(found.DataFile)
+		}
+		entries = append(entries, found)
+	}
+	return entries, nil
+}
+
+// detached copies what reading and removing a file need, since an entry shares its memory with many.
+func detached(f *manifest.DataFile) manifest.DataFile {
+	tuple := make(partition.Tuple, len(f.Partition))
+	for i, v := range f.Partition {
+		tuple[i] = slices.Clone(v)
+	}
+	return manifest.DataFile{
+		Content: f.Content, Path: strings.Clone(f.Path), Format: strings.ToUpper(f.Format), SpecID: f.SpecID, Partition: tuple,
+		Records: f.Records, Size: f.Size, EqualityIDs: slices.Sorted(slices.Values(f.EqualityIDs)), ContentOffset: f.ContentOffset,
+	}
+}
