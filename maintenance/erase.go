@@ -118,7 +118,7 @@ func (p *ErasurePlan) fill(ctx context.Context, t *table.Table, where table.Cond
 	if err != nil {
 		return err
 	}
-	if checkGCEnabled(found.entry.Metadata) != nil {
+	if errors.Is(checkGCEnabled(found.entry.Metadata), ErrGCDisabled) {
 		p.Protected = keptForGC(held)
 		return nil
 	}

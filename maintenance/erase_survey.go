@@ -177,7 +177,10 @@ func (s *survey) readManifests(ctx context.Context, manifests []*manifest.File) 
 		return read
 	})
 	each := func(yield func(*manifest.File, error) bool) {
-		for i := 0; i < len(unread) && yield(unread[i], nil); i++ {
+		for _, m := range unread {
+			if !yield(m, nil) {
+				return
+			}
 		}
 	}
 	done := 0

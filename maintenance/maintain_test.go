@@ -42,11 +42,12 @@ func maintainWant(t *testing.T, report maintenance.MaintainReport, want ...strin
 	t.Helper()
 	var got []string
 	for _, tb := range report.Tables {
-		line := tb.Table
+		var line strings.Builder
+		line.WriteString(tb.Table)
 		for _, step := range tb.Steps {
-			line += ", " + string(step.Status)
+			line.WriteString(", " + string(step.Status))
 		}
-		got = append(got, line)
+		got = append(got, line.String())
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q, from %+v", got, want, report)
