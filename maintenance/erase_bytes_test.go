@@ -38,7 +38,8 @@ func erasedInFile(t *testing.T, name string, data []byte) bool {
 		file := tabletest.Must(parquet.OpenFile(bytes.NewReader(data), int64(len(data))))(t)
 		for _, group := range file.RowGroups() {
 			rows, buffer := group.Rows(), make([]parquet.Row, 64)
-			for n, err := 0, error(nil); !errors.Is(err, io.EOF); {
+			var n int
+			for err := error(nil); !errors.Is(err, io.EOF); {
 				if n, err = rows.ReadRows(buffer); err != nil && !errors.Is(err, io.EOF) {
 					t.Fatal(err)
 				}
