@@ -64,6 +64,12 @@ func (t *Table) Transact(ctx context.Context, do func(tx *Tx) error, opts ...Wri
 	return err
 }
 
+// Write is [Table.Transact] for a caller that wants the [Commit], even that of a
+// repeated [Batch], for which do is not called.
+func (t *Table) Write(ctx context.Context, do func(tx *Tx) error, opts ...WriteOption) (Commit, error) {
+	return t.transact(ctx, opts, do)
+}
+
 func (t *Table) transact(ctx context.Context, opts []WriteOption, do func(tx *Tx) error) (Commit, error) {
 	if t.file != nil {
 		return Commit{}, t.named(ErrReadOnly)

@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lakekit/lakekit/table"
 )
 
 func (a *app) appendCommand() *cobra.Command {
@@ -33,10 +31,7 @@ batch with the same content succeeds, and adds nothing.`,
 }
 
 func (a *app) append(ctx context.Context, name string, files []string, f *loadFlags) error {
-	w, err := a.load(ctx, name, files, f, loader{
-		write:      func(t *table.Table, rows table.Source) (table.Commit, error) { return t.Append(ctx, rows) },
-		writeFirst: func(tx *table.Tx, rows table.Source) error { return tx.Append(ctx, rows) },
-	})
+	w, err := a.load(ctx, name, files, f, loader{})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ const (
 )
 
 // errSkipped ends a command that --skip-if-empty left with nothing to do.
-var errSkipped = errors.New("the input has no rows; nothing was done")
+var errSkipped = ingest.ErrNoRows
 
 // usageError is a fault in the command line that only a command's action can see.
 type usageError struct{ error }

@@ -61,8 +61,7 @@ func (a *app) overwrite(ctx context.Context, name string, files []string, f *ove
 		return err
 	}
 	l := loader{
-		write:      func(t *table.Table, rows table.Source) (table.Commit, error) { return t.Overwrite(ctx, rows, scope) },
-		writeFirst: func(tx *table.Tx, rows table.Source) error { return tx.Overwrite(ctx, rows, scope) },
+		write: func(tx *table.Tx, rows table.Source) error { return tx.Overwrite(ctx, rows, scope) },
 	}
 	if f.force {
 		l.options = append(l.options, table.Force())

@@ -69,10 +69,9 @@ func (a *app) upsert(ctx context.Context, name string, files []string, f *upsert
 	how := f.merge()
 	f.load.write.batch.operation = append([]string{"upsert", how.LatestBy, string(f.deleteWhen), how.SoftDelete}, how.Key...)
 	w, err := a.load(ctx, name, files, &f.load, loader{
-		write:      func(t *table.Table, rows table.Source) (table.Commit, error) { return t.Upsert(ctx, rows, how) },
-		writeFirst: func(tx *table.Tx, rows table.Source) error { return tx.Upsert(ctx, rows, how) },
-		ownFlags:   []string{"key"},
-		adapt:      f.tableSchema,
+		write:    func(tx *table.Tx, rows table.Source) error { return tx.Upsert(ctx, rows, how) },
+		ownFlags: []string{"key"},
+		adapt:    f.tableSchema,
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,130 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
+)
+
+// ErrNoRows ends a [Load] with SkipEmpty whose files have no rows.
+var ErrNoRows = errors.New("the input has no rows; nothing was done")
+
+// Load says how files become a table's rows. The zero value appends them to a
+// table that exists.
+type Load struct {
+	// Write brings the rows to the table, by an overwrite or an upsert, say. Nil
+	// appends them.
+	Write func(tx *table.Tx, rows table.Source) error
+	// Create makes the table if it is missing, in the same commit as the rows.
+	Create bool
+	// Schema gives the columns of a table that Create makes. Nil is [Input.Schema].
+	Schema func(in *Input) (*schema.Schema, error)
+	// SkipEmpty fails with [ErrNoRows], and makes no table, if there are no rows.
+	SkipEmpty bool
+}
+
+// Loaded reports a [Load].
+type Loaded struct {
+	table.Commit
+	// Created tells that the load made the table.
+	Created bool
+}
+
+// Load brings the files' rows to the table called name, in one commit or not at
+// all. The options configure the write, and a table that it makes.
+func (in *Input) Load(ctx context.Context, cat catalog.Catalog, name string, how Load, opts ...table.Option) (Loaded, error) {
+	l := &loading{Load: how, in: in, cat: cat, name: name, opts: opts}
+	return l.run(ctx)
+}
+
+// loading is one load under way.
+type loading struct {
+	Load
+	in     *Input
+	cat    catalog.Catalog
+	name   string
+	opts   []table.Option
+	result Loaded
+}
+
+func (l *loading) run(ctx context.Context) (Loaded, error) {
+	t, err := table.Open(ctx, l.cat, l.name, l.opts...)
+	if l.Create && isMissing(err) {
+		if err = l.create(ctx); !errors.Is(err, catalog.ErrTableExists) {
+			return l.outcome(err)
+		}
+		t, err = table.Open(ctx, l.cat, l.name, l.opts...) // another load made the table first
+	}
+	if err == nil {
+		l.result = Loaded{}
+		l.result.Commit, err = t.Write(ctx, func(tx *table.Tx) error { return l.write(ctx, tx) })
+	}
+	return l.outcome(err)
+}
+
+func (l *loading) outcome(err error) (Loaded, error) {
+	if err != nil {
+		return Loaded{}, err
+	}
+	return l.result, nil
+}
+
+func (l *loading) create(ctx context.Context) error {
+	s, err := l.newSchema(ctx)
+	if l.SkipEmpty && errors.Is(err, ErrEmpty) {
+		return ErrNoRows
+	} else if err != nil {
+		return err
+	}
+	l.result = Loaded{Created: true}
+	_, l.result.Commit, err = table.CreateTx(ctx, l.cat, l.name, s, func(tx *table.Tx) error { return l.write(ctx, tx) }, l.opts...)
+	return err
+}
+
+func (l *loading) newSchema(ctx context.Context) (*schema.Schema, error) {
+	if l.Schema != nil {
+		return l.Schema(l.in)
+	}
+	return l.in.Schema(ctx)
+}
+
+// write is all that a load does inside its transaction, which commits once it
+// returns. After a lost race it is called again, with another transaction.
+func (l *loading) write(ctx context.Context, tx *table.Tx) error {
+	rows := table.Source(l.in.Rows)
+	if l.SkipEmpty {
+		rows = refuseEmpty(rows)
+	}
+	if l.Write == nil {
+		return tx.Append(ctx, rows)
+	}
+	return l.Write(tx, rows)
+}
+
+func refuseEmpty(rows table.Source) table.Source {
+	return func(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
+		return func(yield func(arrow.RecordBatch, error) bool) {
+			empty := true
+			for batch, err := range rows(ctx, s, zone) {
+				if empty = false; !yield(batch, err) {
+					return
+				}
+			}
+			if empty {
+				yield(nil, ErrNoRows)
+			}
+		}
+	}
+}
+
+// isMissing reports whether err says that a table or namespace is not there.
+func isMissing(err error) bool {
+	return errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrNoNamespace)
+}
