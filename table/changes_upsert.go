@@ -18,6 +18,9 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
+// ErrOrderLost refuses to guess which of a key's rows is the latest.
+var ErrOrderLost = errors.New("the source's files have been rewritten, or its first commits have expired, so nothing tells the order of its rows")
+
 // UpsertChanges upserts the rows that were inserted into source since the last call,
 // oldest first, and so keeps a "latest" table from a "history" table. Its position
 // commits with the rows, so calls may fail, repeat or overlap. A [Consumer] of the
@@ -25,7 +28,8 @@ import (
 //
 // Deleting rows from the source deletes none here, so that history can be trimmed:
 // remove a key by a row that Merge.DeleteWhen picks. Columns that only the source has
-// are not read. If the position is lost, it fails with [ErrPositionLost], or with
+// are not read. Without Merge.LatestBy, a first call fails with [ErrOrderLost] if
+// the source no longer tells which of a key's rows came last. If the position is lost, it fails with [ErrPositionLost], or with
 // [Force] starts again from all the source's rows.
 func (t *Table) UpsertChanges(ctx context.Context, source *Table, how Merge, opts ...WriteOption) (Commit, error) {
 	for {
@@ -48,6 +52,7 @@ type feed struct {
 	writer         string
 	last           *storedRecord // nil before the first run
 	ownsOrder      bool          // in the target, OrderColumn is plain data
+	unordered      bool          // nothing tells which of two rows came later
 }
 
 func (t *Table) newFeed(ctx context.Context, source *Table, opts []WriteOption) (*feed, error) {
@@ -102,6 +107,9 @@ func (f *feed) apply(ctx context.Context, how Merge, opts []WriteOption) (Commit
 	case from != nil && from.ID == to.ID:
 		return Commit{}, f.hold(ctx, to)
 	}
+	if f.unordered = from == nil && how.LatestBy == "" && !filesKeepOrder(f.query.entry.Metadata, to); f.unordered && f.bringsDeletes(how) {
+		return Commit{}, f.target.named(ErrOrderLost)
+	}
 	next := []WriteOption{Batch(f.writer, 1, strconv.FormatInt(to.ID, 10))}
 	if f.last != nil {
 		next = []WriteOption{Batch(f.writer, f.last.Batch+1, strconv.FormatInt(to.ID, 10)), Follows(f.last.Checkpoint)}
@@ -116,6 +124,9 @@ func (f *feed) apply(ctx context.Context, how Merge, opts []WriteOption) (Commit
 		}
 		return f.hold(ctx, from)
 	})
+	if f.unordered && errors.Is(err, ErrDuplicateKey) {
+		err = fmt.Errorf("%w, and %w", err, ErrOrderLost)
+	}
 	if err != nil {
 		return Commit{}, err
 	}
@@ -123,6 +134,26 @@ func (f *feed) apply(ctx context.Context, how Merge, opts []WriteOption) (Commit
 		f.target.settings.logger.WarnContext(ctx, "the source's consumer stays behind until the next upsert", "error", err)
 	}
 	return commit, nil
+}
+
+// filesKeepOrder tells whether all of a snapshot's rows are still in the files of the
+// commits that brought them.
+func filesKeepOrder(meta *metadata.Table, head *metadata.Snapshot) bool {
+	for snap, err := range meta.Ancestors(head.ID) {
+		if err != nil || summaryNumber(snap, "deleted-data-files", 0) > 0 && summaryNumber(snap, "added-data-files", 0) > 0 {
+			return false
+		}
+		if snap.ParentID == nil && snap.SequenceNumber <= 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// bringsDeletes tells whether the upsert would take rows in order without being asked to.
+func (f *feed) bringsDeletes(how Merge) bool {
+	has := func(name string) bool { _, found := f.query.schema.FindFieldByName(name); return found }
+	return (how.DeleteWhen.expr != nil || has(ChangeColumn)) && (f.ownsOrder || !has(OrderColumn))
 }
 
 // hold puts the target's consumer at a snapshot of the source, even an earlier one.
@@ -182,7 +213,7 @@ func (f *feed) read(ctx context.Context, offered *schema.Schema, consume func(ar
 	q := f.query
 	columns, fields := sharedColumns(q.schema, offered)
 	// Rows that have an order, though all the same, apply as they come and may repeat a key.
-	ordered := !f.ownsOrder && !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == OrderColumn })
+	ordered := !f.ownsOrder && !f.unordered && !slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Name == OrderColumn })
 	if ordered {
 		fields = append(fields, arrow.Field{Name: OrderColumn, Type: arrow.BinaryTypes.Binary})
 	}

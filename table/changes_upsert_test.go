@@ -113,3 +113,20 @@ func TestOverlappingUpsertsFromChangesNeverGoBack(t *testing.T) {
 	runs.Wait()
 	latest.Expect(everything, "0|7", "1|x", "2|x", "3|x", "4|x", "5|x", "6|x", "7|x", "8|x")
 }
+
+func TestAFirstRunDoesNotGuessTheOrderOfCompactedRows(t *testing.T) {
+	l := newLake(t)
+	history := l.create("a.history", "id long, v string")
+	latest := l.create("a.latest", "id long not null, v string", table.Key("id"))
+	history.Add("1|old")
+	history.Add("1|new")
+	l.compactElsewhere(history)
+	for _, how := range []table.Merge{{}, {DeleteWhen: table.Where("v = 'gone'")}} {
+		if _, err := latest.UpsertChanges(t.Context(), history.Table, how); !errors.Is(err, table.ErrOrderLost) {
+			t.Errorf("got %v", err)
+		}
+	}
+	history.delete("v = 'old'")
+	latest.follow(history, table.Merge{})
+	latest.Expect(everything, "1|new")
+}

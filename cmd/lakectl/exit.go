@@ -141,7 +141,7 @@ func hintFor(err error) string {
 		return "Name it with --key, or store it with 'lakectl alter TABLE key COLUMNS'."
 	case errors.Is(err, maintenance.ErrNoSortOrder):
 		return "Give it one with 'lakectl alter TABLE sort ORDER', or use --zorder."
-	case errors.Is(err, table.ErrDuplicateKey):
+	case errors.Is(err, table.ErrDuplicateKey), errors.Is(err, table.ErrOrderLost):
 		return "Name the column that tells which row is the latest with --latest-by."
 	case errors.Is(err, table.ErrDeletesNeedWriter):
 		return "Add --writer NAME --batch N, or mark rows in place of removing them with --soft-delete COLUMN."

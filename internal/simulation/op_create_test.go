@@ -18,8 +18,6 @@ type create struct {
 
 func tableOptions(properties map[string]string) []table.Option {
 	return []table.Option{table.Key("key"), table.Properties(map[string]string{
-		// The shared zstd decoder holds a channel, which cannot pass between bubbles.
-		"write.parquet.compression-codec": "snappy",
 		// Equal limits leave the pauses no jitter, which a seed could not repeat.
 		metadata.CommitMinWaitMs.Key: "10",
 		metadata.CommitMaxWaitMs.Key: "10",
