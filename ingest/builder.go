@@ -55,7 +55,7 @@ func newBuilder(s *schema.Schema, f schema.Field, zone *time.Location, capacity 
 	b := &builder{table: s, field: f, kind: schema.KindOf(f.Type)}
 	children := schema.Children(f.Type)
 	if children == nil {
-		b.leaf = column.NewBuilder(schema.ArrowType(f.Type), capacity)
+		b.leaf = column.NewPooledBuilder(schema.ArrowType(f.Type), capacity)
 		b.parse = schema.TextParser(f.Type, zone)
 	} else {
 		b.offsets, b.positions = []int32{0}, map[string]int{}
@@ -179,5 +179,19 @@ func (b *builder) batch() (arrow.RecordBatch, error) {
 		return b.partialBatch()
 	}
 	fields := schema.ArrowType(b.field.Type).(*arrow.StructType).Fields()
-	return array.NewRecordBatch(arrow.NewSchema(fields, nil), b.finishChildren(), int64(b.length)), nil
+	columns := b.finishChildren()
+	for _, c := range columns {
+		defer c.Release()
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(b.length)), nil
+}
+
+// releasing gives the memory of each batch back once it has been yielded.
+func releasing(yield func(arrow.RecordBatch, error) bool) func(arrow.RecordBatch, error) bool {
+	return func(batch arrow.RecordBatch, err error) bool {
+		if batch != nil {
+			defer batch.Release()
+		}
+		return yield(batch, err)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"iter"
 	"unsafe"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 const (
@@ -16,14 +18,19 @@ const (
 	chunkCells = 1 << 20
 )
 
-// chunk is a run of whole records. Nothing changes its bytes.
+// chunk is a run of whole records. Nothing changes its bytes until it is recycled.
 type chunk struct {
 	data []byte
+	// lines is how many line ends it holds.
+	lines int
 	// line and offset are how many lines and bytes of the file come before it.
 	line   int
 	offset int64
 	last   bool
 }
+
+// recycle gives the chunk's memory back. No view of it may be used afterwards.
+func (c chunk) recycle() { column.Recycle(c.data) }
 
 // lineAt returns the line, counted from 1, of the chunk's byte at position.
 func (c chunk) lineAt(position int) int {
@@ -50,24 +57,35 @@ func chunks(r io.Reader, line int, cut func(data []byte) int) iter.Seq2[chunk, e
 				return
 			}
 			for n := cut(pending); n > 0; n = cut(pending) {
-				next.data, pending = pending[:n], pending[n:]
+				next.data, pending = split(pending, n)
+				next.lines = countLines(next.data)
 				if !yield(next, nil) {
 					return
 				}
-				next.line += countLines(next.data)
+				next.line += next.lines
 				next.offset += int64(n)
 			}
 		}
-		next.data, next.last = pending, true
+		next.data, next.lines, next.last = pending, countLines(pending), true
 		yield(next, nil)
 	}
 }
 
-// readMore returns a new buffer that holds pending and the next bytes of r.
-// io.ReadFull would not tell the end of a file from a gzip stream cut short.
+// split parts data after n bytes into halves that share no memory, by copying the shorter.
+func split(data []byte, n int) (head, tail []byte) {
+	if n < len(data)/2 {
+		return append(column.Block(n), data[:n]...), data[n:]
+	}
+	return data[:n], append(column.Block(len(data)-n), data[n:]...)
+}
+
+// readMore returns a new buffer that holds pending, which it recycles, and the next
+// bytes of r. io.ReadFull would not tell the end of a file from a gzip stream cut short.
 func readMore(r io.Reader, pending []byte) (data []byte, ended bool, err error) {
-	data = make([]byte, min(len(pending)+chunkBytes, MaxRecordBytes+1))
+	size := min(max(chunkBytes, 2*len(pending)), MaxRecordBytes+1)
+	data = column.Block(size)[:size]
 	filled := copy(data, pending)
+	column.Recycle(pending)
 	for filled < len(data) && err == nil {
 		var n int
 		n, err = r.Read(data[filled:])

@@ -48,8 +48,12 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 			return
 		}
 		parallel.Map(ctx, f.chunks(h, chunkRows(s)), func(c chunk) (arrow.RecordBatch, error) {
-			return f.build(c, h, positions, newRowBuilder(s, zone, countLines(c.data)+1))
-		})(yield)
+			defer c.recycle()
+			if row := newRowBuilder(s, zone, c.lines+1); f.fillByColumn(c, h, positions, row) {
+				return row.batch()
+			}
+			return f.build(c, h, positions, newRowBuilder(s, zone, c.lines+1))
+		})(releasing(yield))
 	}
 }
 
@@ -95,6 +99,7 @@ func (f *csvFile) infer(ctx context.Context) (*shape, error) {
 		return &shape{}, err
 	}
 	found, err := mergeAll(parallel.Map(ctx, f.chunks(h, chunkCells), func(c chunk) (*shape, error) {
+		defer c.recycle()
 		return f.observe(c, h)
 	}))
 	if err == nil && found.namesLookLikeValues() {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 	"errors"
+	"math/bits"
 	"strings"
 )
 
@@ -26,44 +27,63 @@ type cell struct {
 type csvRecords struct {
 	rest      string
 	delimiter byte
-	// cells is the last record; its texts last until the next is read.
+	// cells is the last record; its texts last as long as the text that is read.
 	cells    []cell
 	unquoted []byte
+	// stops are those of findStops that are still ahead, in a window that ends at
+	// windowEnd in rest.
+	stops     uint64
+	windowEnd int
 }
 
-// next reads a record into r.cells. A blank line is one empty cell.
+// next reads a record into r.cells. A blank line is one empty cell. After an error,
+// only a new csvRecords can go on.
 func (r *csvRecords) next() error {
-	r.cells, r.unquoted = r.cells[:0], r.unquoted[:0]
-	text := r.rest
-	for at := 0; ; at++ {
-		var field cell
-		if at < len(text) && text[at] == '"' {
-			length, err := r.readQuoted(text[at:], &field)
+	text, cells := r.rest, r.cells[:0]
+	stops, windowEnd := r.stops, r.windowEnd
+	for start := 0; ; {
+		for stops == 0 {
+			if len(cells) > MaxColumns {
+				return errTooManyColumns
+			}
+			stops = findStops(text[windowEnd:], r.delimiter)
+			windowEnd += stopsWindow
+		}
+		end := windowEnd - stopsWindow + bits.TrailingZeros64(stops)
+		stops &= stops - 1
+		field := cell{text: text[start:end]}
+		if start < end && text[start] == '"' {
+			length, err := r.readQuoted(text[start:], &field)
 			if err != nil {
+				r.cells = cells
 				return err
 			}
-			at += length
-		} else {
-			length := bareLength(text[at:], r.delimiter)
-			field.text = text[at : at+length]
-			if at += length; length > 1 && field.text[0] == ' ' && strings.HasPrefix(strings.TrimLeft(field.text, " "), `"`) {
-				return errBeforeQuote
+			if start+length != end { // there were stops inside the quotes
+				end, stops = start+length, 0
+				windowEnd = end + 1
 			}
 		}
-		r.cells = append(r.cells, field)
-		if at == len(text) || text[at] != r.delimiter {
-			return r.endLine(text[at:])
+		delimited := end < len(text) && text[end] == r.delimiter
+		if !delimited && end < len(text) && text[end] != '\n' && text[end] != '\r' && !field.quoted {
+			continue // a tab or the like, which is part of the field
 		}
-	}
-}
-
-func bareLength(text string, delimiter byte) int {
-	for i := range len(text) {
-		if c := text[i]; c == delimiter || c <= '\r' && (c == '\n' || c == '\r') {
-			return i
+		if start < end && text[start] == ' ' && strings.HasPrefix(strings.TrimLeft(field.text, " "), `"`) {
+			r.cells = cells
+			return errBeforeQuote
 		}
+		if delimited {
+			cells, start = append(cells, field), end+1
+			continue
+		}
+		r.cells = append(cells, field)
+		err := r.endLine(text[end:])
+		r.stops, r.windowEnd = 0, 0
+		if passed := len(text) - len(r.rest); passed < windowEnd && r.rest != "" {
+			r.windowEnd = windowEnd - passed
+			r.stops = stops &^ (1<<max(0, stopsWindow-r.windowEnd) - 1)
+		}
+		return err
 	}
-	return len(text)
 }
 
 // readQuoted reads the quoted field that text starts with, and returns its length.
@@ -92,7 +112,10 @@ func (r *csvRecords) readQuoted(text string, field *cell) (int, error) {
 }
 
 func (r *csvRecords) endLine(text string) error {
-	rest := strings.TrimLeft(text, "\r")
+	rest := text
+	for rest != "" && rest[0] == '\r' {
+		rest = rest[1:]
+	}
 	switch {
 	case rest == "":
 		r.rest = ""

@@ -11,6 +11,11 @@ const (
 	MaxRecordBytes = 16 << 20
 	// MaxColumns is the most columns in a file, nested ones included.
 	MaxColumns = 10_000
+	// MaxExpansion is how many times its size a gzipped file may grow, once it has
+	// given more than ExpansionFreeBytes.
+	MaxExpansion = 200
+	// ExpansionFreeBytes is how much a gzipped file of any size may give.
+	ExpansionFreeBytes = 32 << 20
 )
 
 var (
@@ -22,6 +27,9 @@ var (
 	// ErrEmptyRow is matched by the error for a CSV row without values, unless
 	// [Options] settles what that is.
 	ErrEmptyRow = errors.New("it has no values, so it may be a row of nulls or just a gap")
+	// ErrExpansion is matched by the error for a gzipped file that passes [MaxExpansion].
+	ErrExpansion = fmt.Errorf("it unzips to more than %d MiB and more than the limit of %d times its size, as a gzip bomb does; "+
+		"if you trust it, unzip it first, or pipe it in through gzip -dc", ExpansionFreeBytes>>20, MaxExpansion)
 
 	errRequired       = errors.New("it is required, and has no value")
 	errTwice          = errors.New("it appears twice in one object")

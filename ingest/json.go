@@ -32,17 +32,20 @@ type jsonChunk struct {
 
 func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
 	most := chunkRows(s)
-	return parallel.Map(ctx, f.chunks(most), func(c jsonChunk) (arrow.RecordBatch, error) {
+	batches := parallel.Map(ctx, f.chunks(most), func(c jsonChunk) (arrow.RecordBatch, error) {
+		defer c.recycle()
 		row := newRowBuilder(s, zone, min(most, bytes.Count(c.data, []byte{'{'})))
 		if err := c.eachObject(row.appendJSON); err != nil {
 			return nil, err
 		}
 		return row.batch()
 	})
+	return func(yield func(arrow.RecordBatch, error) bool) { batches(releasing(yield)) }
 }
 
 func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
 	return mergeAll(parallel.Map(ctx, f.chunks(chunkCells), func(c jsonChunk) (*shape, error) {
+		defer c.recycle()
 		found, guess := &shape{}, newGuesser()
 		return found, c.eachObject(func(r *jsonReader) error { return guess.observeJSON(found, r, 0) })
 	}))

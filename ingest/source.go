@@ -11,8 +11,6 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/lakekit/lakekit/storage"
 )
 
@@ -126,8 +124,6 @@ func (s *source) readStored(ctx context.Context, format Format, use func(file) e
 		return s.readText(stream, format, use)
 	case !startsWith(stream, gzipMagic):
 		return use(&parquetFile{counted})
-	case s.copyPath != "":
-		return errors.New("it is gzipped twice")
 	}
 	if err := s.keepCopy(stream); err != nil {
 		return err
@@ -165,11 +161,15 @@ func unzipped(stream io.Reader) (*bufio.Reader, error) {
 	if !bytes.HasPrefix(start, []byte(gzipMagic)) {
 		return buffered, nil
 	}
-	inflated, err := gzip.NewReader(buffered)
+	inflated, err := inflate(buffered)
 	if err != nil {
 		return nil, err
 	}
-	return bufio.NewReader(inflated), nil
+	plain := bufio.NewReader(inflated)
+	if startsWith(plain, gzipMagic) { // the limit on expansion would multiply
+		return nil, errZippedTwice
+	}
+	return plain, nil
 }
 
 func startsWith(r *bufio.Reader, prefix string) bool {

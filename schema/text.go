@@ -30,7 +30,7 @@ var (
 // offset is read in zone, or in UTC if zone is nil.
 func TextParser(t Type, zone *time.Location) func(dst []byte, text string) ([]byte, error) {
 	parse := bareParser(t, zone)
-	return func(dst []byte, text string) ([]byte, error) {
+	return withShortcut(t, zone, func(dst []byte, text string) ([]byte, error) {
 		if dst == nil {
 			dst = []byte{} // so that an empty string is not null
 		}
@@ -39,7 +39,7 @@ func TextParser(t Type, zone *time.Location) func(dst []byte, text string) ([]by
 			return dst, fmt.Errorf("%.60q does not fit %s: %w", text, FormatType(t), err)
 		}
 		return extended, nil
-	}
+	})
 }
 
 func bareParser(t Type, zone *time.Location) func(dst []byte, text string) ([]byte, error) {

@@ -17,6 +17,7 @@ type Builder struct {
 	length, nulls int
 	valid, data   []byte
 	offsets       []int32
+	pooled        bool
 }
 
 // NewBuilder returns a builder with room for about capacity cells.
@@ -43,6 +44,7 @@ func (b *Builder) Append(value []byte) {
 	}
 	switch {
 	case b.layout == variable:
+		b.reserve(len(value))
 		b.data = append(b.data, value...)
 		b.offsets = append(b.offsets, int32(len(b.data)))
 	case b.layout == bits:
@@ -67,6 +69,9 @@ func (b *Builder) Finish() arrow.Array {
 	buffers := [][]byte{b.valid, b.data}
 	if b.layout == variable {
 		buffers = [][]byte{b.valid, arrow.GetBytes(b.offsets), b.data}
+	}
+	if b.pooled {
+		return b.finishPooled(buffers)
 	}
 	return New(b.dataType, b.length, b.nulls, buffers)
 }
