@@ -20,8 +20,8 @@ import (
 var ErrChanged = errors.New("it changed while it was being loaded; load it again once it is complete")
 
 // Digest returns a SHA-256, in hexadecimal, of the files' content and of the
-// [Options] that decide their rows. Names, order and gzip make no difference, so
-// it suits a checkpoint for table.Batch.
+// [Options] that decide their rows. Order, gzip, the time of the load, and names
+// that fill no column make no difference, so it suits a checkpoint for table.Batch.
 //
 // From then on, the Input reads those very bytes or fails with [ErrChanged]. A
 // pipe's are kept in a temporary file.

@@ -38,6 +38,15 @@ type Options struct {
 	// Unavailable is the connector's unavailable.value.placeholder, if it has one
 	// of its own.
 	Unavailable string
+	// Set gives columns a value, written as in a CSV file, in every row.
+	Set map[string]string
+	// FromName fills columns from the end of each file's location, by a pattern
+	// such as "sales_{store}_{day}.csv". {day:10} is ten characters, and * is any.
+	FromName string
+	// FileColumn and TimeColumn name columns for each file's name, and for the time
+	// at which the Input was made. A file that has a filled column itself must
+	// leave it empty, or agree.
+	FileColumn, TimeColumn string
 	// Store opens locations; nil means one with no properties.
 	Store storage.Store
 	// Stdin is what the location "-" reads.
@@ -59,8 +68,9 @@ func New(locations []string, o Options) *Input {
 		o.Store = storage.New(nil)
 	}
 	in, shared := &Input{}, &origin{}
+	fills := newFilling(o)
 	for _, location := range locations {
-		in.sources = append(in.sources, &source{location: location, options: o, origin: shared})
+		in.sources = append(in.sources, &source{location: location, options: o, origin: shared, filling: fills})
 	}
 	return in
 }

@@ -30,12 +30,12 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 		}
 		var earlierRows int64
 		for batch, err := range batches {
-			switch {
-			case err != nil:
-			case merge.IsOffered(s): // it must see which columns the file has
-				batch.Retain()
-			default:
-				batch, err = schema.Conform(batch, s, zone)
+			target := s
+			if err == nil && merge.IsOffered(s) {
+				target, err = givenPart(s, batch)
+			}
+			if err == nil {
+				batch, err = schema.Conform(batch, target, zone)
 			}
 			if misfit, ok := errors.AsType[*schema.ValueError](err); ok {
 				misfit.Row += earlierRows

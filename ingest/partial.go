@@ -52,7 +52,7 @@ func (b *builder) makePartial() {
 // markAbsent notes the members that the struct just ended did not give.
 func (b *builder) markAbsent() {
 	for _, child := range b.children {
-		if child.length < b.length {
+		if child.length < b.length && child.field.WriteDefault == nil { // only a filled column has one
 			child.absent = append(child.absent, int32(child.length))
 			child.pad()
 		}

@@ -30,8 +30,11 @@ type source struct {
 	// pinned is set once later reads must find the bytes that earlier ones did.
 	pinned bool
 	seen   *fingerprint
-	// origin is shared by the files of an input.
-	origin *origin
+	// origin and filling are shared by the files of an input.
+	origin  *origin
+	filling *filling
+	// nameInFolder, if set, goes in [Options.FileColumn] in place of the base name.
+	nameInFolder string
 }
 
 func (s *source) name() string {
@@ -51,6 +54,10 @@ func (s *source) read(ctx context.Context, again bool, use func(file) error) err
 }
 
 func (s *source) readUnnamed(ctx context.Context, again bool, use func(file) error) error {
+	use, err := s.filled(use)
+	if err != nil {
+		return err
+	}
 	pipe, err := s.openPipe()
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 // inputFlags are shared by the commands that read FILEs.
 type inputFlags struct {
 	format, delimiter, emptyRows textFlag
+	fill                         fillFlags
 	// Only upsert offers these.
 	assume      assumeFlag
 	unavailable textFlag
@@ -27,11 +28,15 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.format, "format", "read files as `FORMAT`: parquet, csv, tsv, json or jsonl (default: by their names)")
 	cmd.Flags().Var(&f.delimiter, "delimiter", "the `CHARACTER` between fields, if not a comma")
 	cmd.Flags().Var(&f.emptyRows, "empty-rows", "`keep|skip` CSV rows whose fields are all empty (default: refuse them)")
+	f.fill.register(cmd)
 	completeFlag(cmd, "empty-rows", "keep", "skip")
 	completeFlag(cmd, "format", "parquet", "csv", "tsv", "json", "jsonl")
 }
 
 func (f *inputFlags) options() (o ingest.Options, err error) {
+	if err := f.fill.apply(&o); err != nil {
+		return o, err
+	}
 	switch f.emptyRows {
 	case "":
 	case "keep":
