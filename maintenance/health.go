@@ -168,7 +168,7 @@ func (c *checkup) askPlans(ctx context.Context) error {
 		c.Snapshots.ToExpire, c.Snapshots.HeldBy, c.expiringRefs = int64(len(expiry.Snapshots)), expiry.HeldBy, len(expiry.Refs)
 	}
 	if c.unwritable = snapshot.CheckWritable(c.entry.Metadata); c.unwritable != nil {
-		return nil
+		return nil //nolint:nilerr // the report says so
 	}
 	compaction, err := PlanCompaction(ctx, c.table, CompactOptions{})
 	if err != nil {

@@ -3,7 +3,6 @@ package maintenance
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"strconv"
 
@@ -12,13 +11,6 @@ import (
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
-
-func withoutErrors[T any](all []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for i := 0; i < len(all) && yield(all[i], nil); i++ {
-		}
-	}
-}
 
 // checkSnapshots moves v.live from one snapshot to the next, so that its work follows
 // what each commit changed, and not the size of the table.
@@ -76,7 +68,7 @@ func (v *verifier) checkSnapshot(ctx context.Context, list suspect, snap *metada
 	v.live.keepOnly(listed)
 
 	var vectors []manifest.DataFile
-	for read, err := range parallel.Map(ctx, withoutErrors(entering), func(m *manifest.File) (*manifestRead, error) {
+	for read, err := range parallel.Map(ctx, parallel.Values(entering), func(m *manifest.File) (*manifestRead, error) {
 		return v.readManifest(ctx, suspect{v, m.Path, snap.ID}, m)
 	}) {
 		if err != nil {

@@ -86,7 +86,7 @@ func (b *builder) swap(list []manifest.File, c *Clustering) ([]manifest.File, er
 			}
 		}
 	}
-	list = append(kept, written...)
+	list = slices.Concat(kept, written)
 	return list, b.assignRowIDs(list)
 }
 

@@ -180,7 +180,7 @@ func (b *builder) writeAdded(files []manifest.DataFile, sequenceNumber int64) ([
 		if file.Content == manifest.PositionDeletes && !file.IsVector() && b.meta.FormatVersion >= 3 {
 			return nil, fmt.Errorf("file %s: format version 3 takes deletion vectors, and no new position delete files: %w", file.Path, errors.ErrUnsupported)
 		}
-		b.tally.add(file)
+		b.add(file)
 		deletes := file.Content != manifest.Data
 		at := slices.IndexFunc(rollers, func(r *roller) bool { return r.specID == file.SpecID && r.deletes == deletes })
 		if at < 0 {

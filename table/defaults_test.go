@@ -76,11 +76,20 @@ func TestADefaultOfEveryTypeIsExact(t *testing.T) {
 	tb.addID(1)
 	var texts, stored []string
 	for i, c := range [][3]string{
-		{"boolean", "false", `false`}, {"int", "0", `0`}, {"long", "9007199254740993", `9007199254740993`},
-		{"float", "0.1", `0.1`}, {"double", "2", `2.0`}, {"decimal(38,2)", "123456789012345678901234567890.10"},
-		{"date", "1969-12-31"}, {"time", "10:30:00.000001"}, {"timestamp", "2026-07-25T10:30:00"},
-		{"timestamptz_ns", "2026-07-25T10:30:00.123456789+00:00"}, {"string", ""}, {"binary", "00ff"},
-		{"fixed[2]", "0a0b"}, {"uuid", "f79c3e09-677c-4bbd-a479-3f349cb785e7"},
+		{"boolean", "false", `false`},
+		{"int", "0", `0`},
+		{"long", "9007199254740993", `9007199254740993`},
+		{"float", "0.1", `0.1`},
+		{"double", "2", `2.0`},
+		{"decimal(38,2)", "123456789012345678901234567890.10"},
+		{"date", "1969-12-31"},
+		{"time", "10:30:00.000001"},
+		{"timestamp", "2026-07-25T10:30:00"},
+		{"timestamptz_ns", "2026-07-25T10:30:00.123456789+00:00"},
+		{"string", ""},
+		{"binary", "00ff"},
+		{"fixed[2]", "0a0b"},
+		{"uuid", "f79c3e09-677c-4bbd-a479-3f349cb785e7"},
 	} {
 		name := string(rune('a' + i))
 		add := table.AddColumn(name, must(schema.ParseType(c[0]))(t), table.Default(c[1]), table.NotNull())

@@ -114,7 +114,7 @@ func (t *Table) expiredUnder(ctx context.Context, base *catalog.Entry, tx *Tx, f
 	}
 	head, exists := base.Metadata.Refs[tx.settings.branch]
 	if latest, err := t.Entry(ctx); !exists || err != nil || latest.Metadata.HasSnapshot(head.SnapshotID) {
-		return nil
+		return nil //nolint:nilerr // the first failure stands
 	}
 	return t.named(fmt.Errorf("%w: snapshot %d expired while it was being read: %s", catalog.ErrConflict, head.SnapshotID, failure.Error()))
 }

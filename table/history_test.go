@@ -82,8 +82,10 @@ func TestHistoryPutsOtherEnginesCommitsInWords(t *testing.T) {
 	tb := l.create("a.t", "v int")
 	for i, summary := range []map[string]string{
 		{"operation": "append"},
-		{"operation": "overwrite", "added-records": "3000", "added-data-files": "2", "deleted-records": "4", "added-position-deletes": "1",
-			"engine-name": "spark", "spark.app.id": "app-7"},
+		{
+			"operation": "overwrite", "added-records": "3000", "added-data-files": "2", "deleted-records": "4", "added-position-deletes": "1",
+			"engine-name": "spark", "spark.app.id": "app-7",
+		},
 		{"operation": "delete", "added-equality-deletes": "2", "flink.job-id": "f"},
 		{"operation": "replace", "added-data-files": "1", "deleted-data-files": "9", "added-records": "5", "deleted-records": "5"},
 		{"operation": "delete", "added-position-deletes": "7", "removed-position-deletes": "5"},

@@ -81,15 +81,15 @@ func (p *localPeriods) add(b arrow.RecordBatch) error {
 		if at == nil {
 			continue
 		}
-		var condition string
+		var condition strings.Builder
 		for i, c := range p.others {
-			condition += p.equals(c, others[i].At(row)) + " and "
+			condition.WriteString(p.equals(c, others[i].At(row)) + " and ")
 		}
-		if p.starts[condition] == nil {
-			p.starts[condition] = map[int64]bool{}
+		if p.starts[condition.String()] == nil {
+			p.starts[condition.String()] = map[int64]bool{}
 		}
 		start, _ := p.around(at.Time(schema.KindOf(p.column.Type)))
-		p.starts[condition][start.Unix()] = true
+		p.starts[condition.String()][start.Unix()] = true
 	}
 	return nil
 }

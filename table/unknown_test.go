@@ -47,10 +47,7 @@ func (l *shakyLake) start(name string) lake {
 	return lake{tabletest.LakeOf(l.t, must(l.Start(l.t.Context(), name))(l.t).Catalog), l.t}
 }
 
-// The shared zstd decoder holds a channel, which cannot pass between bubbles.
-var shakyProperties = table.Properties(map[string]string{
-	"write.parquet.compression-codec": "snappy", "write.metadata.previous-versions-max": "2",
-})
+var shakyProperties = table.Properties(map[string]string{"write.metadata.previous-versions-max": "2"})
 
 func tokenOf(t *testing.T, err error) string {
 	t.Helper()

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -183,7 +184,7 @@ func (a *app) listConsumers(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return printListing(ctx, a.printer(t.zone), each(consumers), func(c table.Consumer) consumerRecord {
+	return printListing(ctx, a.printer(t.zone), parallel.Values(consumers), func(c table.Consumer) consumerRecord {
 		r := consumerRecord{Name: c.Name, SnapshotID: idOrNull(c.SnapshotID), LatestID: idOrNull(t.meta.Refs[metadata.Main].SnapshotID)}
 		if c.Lost != nil {
 			r.Lost = new(c.Lost.Error())

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
@@ -80,7 +81,7 @@ func (a *app) inspect(ctx context.Context, name, view string, f inspectFlags) er
 		if err != nil {
 			return err
 		}
-		return printListing(ctx, p, each(snapshots), snapshotRecordOf, func(s *metadata.Snapshot) snapshotLine { return snapshotLineOf(s, t.zone) })
+		return printListing(ctx, p, parallel.Values(snapshots), snapshotRecordOf, func(s *metadata.Snapshot) snapshotLine { return snapshotLineOf(s, t.zone) })
 	case "files":
 		return printListing(ctx, p, scan.Files(ctx), fileRecordOf, fileLineOf)
 	case "partitions":
@@ -88,13 +89,13 @@ func (a *app) inspect(ctx context.Context, name, view string, f inspectFlags) er
 		if err != nil {
 			return err
 		}
-		return printListing(ctx, p, each(partitions), partitionRecordOf, partitionLineOf)
+		return printListing(ctx, p, parallel.Values(partitions), partitionRecordOf, partitionLineOf)
 	case "manifests":
 		manifests, err := scan.Manifests(ctx)
 		if err != nil {
 			return err
 		}
-		return printListing(ctx, p, each(manifests), manifestRecordOf, manifestLineOf)
+		return printListing(ctx, p, parallel.Values(manifests), manifestRecordOf, manifestLineOf)
 	}
 	return a.printRefs(ctx, t, func(r table.RefInfo) bool { return f.at == "" || at != nil && r.SnapshotID == at.ID })
 }
@@ -120,14 +121,4 @@ func printEach[T, Row any](ctx context.Context, p output.Printer, items iter.Seq
 		}
 	})
 	return output.Rows(ctx, p, s, rows(ctx, s, p.Zone))
-}
-
-func each[T any](items []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, item := range items {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -187,7 +188,7 @@ func (a *app) printRefs(ctx context.Context, t readable, keep func(table.RefInfo
 		}
 		return &n
 	}
-	return printListing(ctx, a.printer(t.zone), each(refs), func(r table.RefInfo) refRecord {
+	return printListing(ctx, a.printer(t.zone), parallel.Values(refs), func(r table.RefInfo) refRecord {
 		return refRecord{
 			r.Name, string(r.Type), idText(r.SnapshotID), r.Time, known(r.Rows),
 			ifSet(r.MaxRefAgeMs), ifSet(r.MaxSnapshotAgeMs), ifSet(int64(r.MinSnapshotsToKeep)),

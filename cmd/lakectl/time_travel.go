@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -81,7 +82,7 @@ func (a *app) listPoints(ctx context.Context, name string) error {
 		what := joinPresent(append([]string{e.What()}, pairs(e.Labels)...)...)
 		points = append(points, pointRecord{t.moment(e.Time), "time", idText(e.SnapshotID), e.Time, known(e.TotalRows), what})
 	}
-	return printListing(ctx, a.printer(t.zone), each(points), func(p pointRecord) pointRecord { return p },
+	return printListing(ctx, a.printer(t.zone), parallel.Values(points), func(p pointRecord) pointRecord { return p },
 		func(p pointRecord) pointLine { return pointLine{p.At, p.Type, p.SnapshotID, p.Rows, p.What} })
 }
 

@@ -77,7 +77,8 @@ func (s *selection) narrow(kept []int32) {
 	if len(kept) == s.count() {
 		return
 	}
-	picks := append(getInts(len(kept))[:0], kept...)
+	picks := getInts(len(kept))[:len(kept)]
+	copy(picks, kept)
 	if s.picks != nil {
 		for i, place := range kept {
 			picks[i] = s.picks[place]

@@ -53,3 +53,25 @@ func Map[In, Out any](ctx context.Context, inputs iter.Seq2[In, error], work fun
 		}
 	}
 }
+
+// Values yields a slice's elements, as a sequence that never fails.
+func Values[T any](all []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, v := range all {
+			if !yield(v, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Indexes yields a slice's indexes, as [Values] does its elements.
+func Indexes[T any](all []T) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for i := range all {
+			if !yield(i, nil) {
+				return
+			}
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakekit/lakekit/internal/datafile"
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
@@ -135,7 +136,7 @@ func (e *examination) read(ctx context.Context, file *datafile.File, projection 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var rows int64
-	pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), func(read Located, failure error) bool {
+	pipeline{stop: stop}.run(ctx, parallel.Values([]*datafile.File{file}), func(read Located, failure error) bool {
 		if err = failure; err == nil {
 			err = e.blame(countRowsFrom(rows, e.observe(read.Batch, splitter, projection)))
 			rows += read.Batch.NumRows()

@@ -65,7 +65,7 @@ func RowsOf(ctx context.Context, files storage.Files, meta *metadata.Table, d sn
 		pair            int
 		deleted, lifted *Positions
 	}
-	for out, err := range parallel.Map(ctx, indexesOf(d.Before), func(i int) (outcome, error) {
+	for out, err := range parallel.Map(ctx, parallel.Indexes(d.Before), func(i int) (outcome, error) {
 		was, err := deletes.deleted(ctx, i)
 		if err != nil {
 			return outcome{}, err

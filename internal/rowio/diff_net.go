@@ -148,7 +148,7 @@ func (n *netter) records(b *bucket, failure *error) iter.Seq2[fingerprint, int64
 
 func (n *netter) pairOff(ctx context.Context) error {
 	n.paired = make([]atomic.Uint64, (n.rows+63)/64)
-	for _, err := range parallel.Map(ctx, indexesOf(n.buckets), func(i int) (struct{}, error) { return struct{}{}, n.pairIn(&n.buckets[i]) }) {
+	for _, err := range parallel.Map(ctx, parallel.Indexes(n.buckets), func(i int) (struct{}, error) { return struct{}{}, n.pairIn(&n.buckets[i]) }) {
 		if err != nil {
 			return err
 		}

@@ -97,7 +97,7 @@ func (s source) read(ctx context.Context, tasks []snapshot.Task, o ReadOptions, 
 			stats: cmp.Or(o.Stats, new(ReadStats)), open: map[*datafile.File]storage.File{},
 		}
 		defer r.closeAll()
-		opened := parallel.Map(ctx, indexesOf(tasks), func(i int) (*datafile.File, error) { return r.openTask(ctx, i, tasks[i]) })
+		opened := parallel.Map(ctx, parallel.Indexes(tasks), func(i int) (*datafile.File, error) { return r.openTask(ctx, i, tasks[i]) })
 		pipeline{stop: stop, locate: locate, progress: o.Progress, finished: r.close}.run(ctx, opened, yield)
 	}
 }
@@ -113,25 +113,8 @@ func ReadParquet(ctx context.Context, f storage.File, name string) (*schema.Sche
 	return s, func(yield func(arrow.RecordBatch, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		pipeline{stop: stop}.run(ctx, infallible([]*datafile.File{file}), batchesTo(yield))
+		pipeline{stop: stop}.run(ctx, parallel.Values([]*datafile.File{file}), batchesTo(yield))
 	}, nil
-}
-
-func infallible[T any](all []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, one := range all {
-			if !yield(one, nil) {
-				return
-			}
-		}
-	}
-}
-
-func indexesOf[T any](all []T) iter.Seq2[int, error] {
-	return func(yield func(int, error) bool) {
-		for i := 0; i < len(all) && yield(i, nil); i++ {
-		}
-	}
 }
 
 // setAt returns a task's entry in Only or Except.

@@ -17,7 +17,7 @@ import (
 func (s Selection) Exact(ctx context.Context, files storage.Files, meta *metadata.Table, budget int64) (exact Selection, _ error) {
 	tasks, i := s.ToRead(), 0
 	deletes := source{files, meta}.newDeleteReader(tasks, ReadOptions{Budget: budget})
-	for deleted, err := range parallel.Map(ctx, indexesOf(tasks), func(i int) (*Positions, error) { return deletes.deleted(ctx, i) }) {
+	for deleted, err := range parallel.Map(ctx, parallel.Indexes(tasks), func(i int) (*Positions, error) { return deletes.deleted(ctx, i) }) {
 		if err != nil {
 			return Selection{}, err
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakekit/lakekit/internal/column"
+	"github.com/lakekit/lakekit/internal/parallel"
 )
 
 // A KeyFunc returns a key for each row of a batch. It is called from several
@@ -137,7 +138,7 @@ func (s *Sorter) sortInto(r *run, b arrow.RecordBatch) error {
 		return nil
 	}
 	s.kept.Add(-size)
-	return s.save(r, infallible([]arrow.RecordBatch{b}))
+	return s.save(r, parallel.Values([]arrow.RecordBatch{b}))
 }
 
 // Sorted yields the rows in order, once, with their keys as a further, last

@@ -16,7 +16,7 @@ import (
 // where each batch's rows come from, and every core copies them.
 func (s *Sorter) merge(runs []*run) iter.Seq2[arrow.RecordBatch, error] {
 	if len(runs) == 1 && runs[0].rows != nil {
-		return infallible([]arrow.RecordBatch{runs[0].rows})
+		return parallel.Values([]arrow.RecordBatch{runs[0].rows})
 	}
 	return parallel.Map(s.ctx, func(yield func(*mergePlan, error) bool) {
 		t, err := s.newTournament(runs)

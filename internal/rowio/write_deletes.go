@@ -42,7 +42,7 @@ func WriteDeletes(ctx context.Context, batch *storage.Batch, files storage.Files
 			return snapshot.Change{}, err
 		}
 	}
-	for m, err := range parallel.Map(ctx, indexesOf(tasks), func(i int) (marks, error) { return w.mark(ctx, i, tasks[i], rows[i]) }) {
+	for m, err := range parallel.Map(ctx, parallel.Indexes(tasks), func(i int) (marks, error) { return w.mark(ctx, i, tasks[i], rows[i]) }) {
 		if err == nil {
 			err = w.gather(m)
 		}

@@ -51,7 +51,7 @@ func (s *Server) control(action string) (string, error) {
 	cmd.Env, cmd.Stderr = append(os.Environ(), "LAKEKIT_TEST_POSTGRES_DIR="+s.dir), &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf(".ci/postgres %s: %w: %s", action, err, &stderr)
+		return "", fmt.Errorf(".ci/postgres %s: %w: %q", action, err, &stderr)
 	}
 	return string(out), nil
 }
