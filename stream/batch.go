@@ -12,6 +12,7 @@ import (
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
 )
 
 const (
@@ -21,10 +22,12 @@ const (
 	maxCallSize = 1 << 30
 )
 
-// A layout binds T to one version of the table's schema and partition spec.
+// A layout binds T to one version of the table's schema, partition spec and row rules.
 type layout[T any] struct {
 	schema   *schema.Schema
 	specID   int
+	rules    table.RowRules
+	checks   map[string]string // the properties that the rules came from
 	encoder  *schema.Encoder[T]
 	splitter *partition.Splitter
 	// mayOverflow tells that a value can fit its column plainly, and yet have no
@@ -32,8 +35,24 @@ type layout[T any] struct {
 	mayOverflow bool
 }
 
-func newLayout[T any](meta *metadata.Table) (_ *layout[T], err error) {
-	l := &layout[T]{schema: meta.Schema(), specID: meta.Spec().ID()}
+// checksFor returns the checks that bind rows on a branch.
+func checksFor(meta *metadata.Table, branch string) map[string]string {
+	checks := map[string]string{}
+	for key, value := range meta.Properties {
+		if branch == metadata.Main && table.IsCheckProperty(key) {
+			checks[key] = value
+		}
+	}
+	return checks
+}
+
+func newLayout[T any](meta *metadata.Table, checks map[string]string) (_ *layout[T], err error) {
+	l := &layout[T]{schema: meta.Schema(), specID: meta.Spec().ID(), checks: checks}
+	if len(checks) > 0 {
+		if l.rules, err = table.RowRulesOf(meta); err != nil {
+			return nil, err
+		}
+	}
 	if l.encoder, err = schema.NewEncoder[T](l.schema); err != nil {
 		return nil, err
 	}
@@ -53,7 +72,7 @@ func newLayout[T any](meta *metadata.Table) (_ *layout[T], err error) {
 // check returns the size of rows, or the error with which they would fail a commit.
 func (l *layout[T]) check(rows []T) (size int64, err error) {
 	size, plain := l.encoder.Measure(rows)
-	if !plain || l.mayOverflow {
+	if !plain || l.mayOverflow || !l.rules.Empty() {
 		if size, err = l.rehearse(rows); err != nil {
 			return 0, err
 		}
@@ -73,8 +92,10 @@ func (l *layout[T]) rehearse(rows []T) (size int64, err error) {
 	for _, column := range encoded.Columns() {
 		size += int64(column.Data().SizeInBytes())
 	}
-	_, err = l.splitter.Split(encoded)
-	return size, err
+	if _, err = l.splitter.Split(encoded); err != nil {
+		return 0, err
+	}
+	return size, l.rules.Admit(encoded)
 }
 
 // A batch is the rows of one commit. The writer's mutex guards it until it is

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -27,7 +28,8 @@ func (e *lastingError) Unwrap() error { return e.error }
 func lasts(err error) bool {
 	_, marked := errors.AsType[*lastingError](err)
 	_, badValue := errors.AsType[*schema.ValueError](err)
-	return marked || badValue || errors.Is(err, table.ErrFenced) || errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrReplaced)
+	_, badRow := errors.AsType[*table.RuleError](err)
+	return marked || badValue || badRow || errors.Is(err, table.ErrFenced) || errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrReplaced)
 }
 
 // run commits batches one at a time, until the writer is closed or one fails.
@@ -176,11 +178,11 @@ func (w *Writer[T]) followTable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	meta := entry.Metadata
-	if l := w.layout.Load(); l != nil && l.schema.ID == meta.Schema().ID && l.specID == meta.Spec().ID() {
+	meta, checks := entry.Metadata, checksFor(entry.Metadata, w.table.Branch())
+	if l := w.layout.Load(); l != nil && l.schema.ID == meta.Schema().ID && l.specID == meta.Spec().ID() && maps.Equal(l.checks, checks) {
 		return nil
 	}
-	l, err := newLayout[T](meta)
+	l, err := newLayout[T](meta, checks)
 	if err != nil {
 		return &lastingError{err}
 	}

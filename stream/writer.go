@@ -68,8 +68,9 @@ func Open[T any](ctx context.Context, t *table.Table, opts ...Option) (*Writer[T
 }
 
 // Add takes a copy of rows, all or none, for the next commit. It blocks while the
-// buffer is full. A row that does not fit the table is a [*schema.ValueError], which
-// harms no other call. After any error, none of the rows will be committed.
+// buffer is full. A row that does not fit the table is a [*schema.ValueError], and one
+// that breaks a row rule a [*table.RuleError]; neither harms another call.
+// After any error, none of the rows will be committed.
 func (w *Writer[T]) Add(ctx context.Context, rows ...T) (Receipt, error) {
 	return w.add(ctx, nil, rows)
 }

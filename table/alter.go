@@ -62,6 +62,7 @@ func (op *alterOp) apply(a *attempt, tx *Tx) error {
 		return err
 	}
 	d.zone = func() (*time.Location, error) { return tx.table.zone(before) }
+	d.others = tx.table.others(a.ctx)
 	for i, change := range op.changes {
 		if change.make == nil {
 			return errors.New("an alteration is empty")

@@ -19,9 +19,10 @@ import (
 // A design is a table as alterations want it. They edit it in turn, and only the
 // result is judged as a whole and turned into updates.
 type design struct {
-	base  *metadata.Table
-	zone  func() (*time.Location, error) // of defaults that are given without one
-	specs []*partition.Spec              // of base: the current one, then the newest first
+	base   *metadata.Table
+	zone   func() (*time.Location, error) // of defaults that are given without one
+	others otherTable
+	specs  []*partition.Spec // of base: the current one, then the newest first
 
 	columns    *schema.Editor
 	spec       *partition.Spec
@@ -88,6 +89,9 @@ func (d *design) state(a *attempt) error {
 		a.require(metadata.AssertDefaultSpecID{SpecID: base.Spec().ID()})
 		a.require(metadata.AssertLastAssignedPartitionID{PartitionID: base.LastPartitionID})
 		a.require(metadata.AssertDefaultSortOrderID{SortOrderID: base.SortOrder().ID})
+	}
+	if err := d.keepChecks(a); err != nil {
+		return err
 	}
 	return d.stateProperties(a)
 }

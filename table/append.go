@@ -45,9 +45,16 @@ func (tx *Tx) writeInput(ctx context.Context, meta *metadata.Table, rows Source)
 	if err != nil {
 		return nil, err
 	}
+	rules, err := tx.binding(meta)
+	if err != nil {
+		return nil, err
+	}
 	files, err := writeBatches(ctx, tx.files, meta, rowio.WriteOptions{Budget: t.settings.budget}, func(yield func(arrow.RecordBatch, error) bool) {
 		var done int64
 		for b, err := range conformed(ctx, rows, meta.Schema(), zone) {
+			if err == nil {
+				err = afterRows(done, rules.Admit(b))
+			}
 			if !yield(b, err) || err != nil {
 				return
 			}
@@ -58,7 +65,7 @@ func (tx *Tx) writeInput(ctx context.Context, meta *metadata.Table, rows Source)
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
-	return &appendOp{meta.Schema(), files}, nil
+	return &appendOp{schema: meta.Schema(), files: files, admitted: meta}, nil
 }
 
 // writeBatches writes data files, which are durable once batch.Wait returns.
@@ -86,6 +93,8 @@ func writeBatches(ctx context.Context, batch *storage.Batch, meta *metadata.Tabl
 type appendOp struct {
 	schema *schema.Schema // that the files have
 	files  []manifest.DataFile
+	// admitted is the version of the table whose row rules they have passed, if any.
+	admitted *metadata.Table
 }
 
 func (tx *Tx) onlyAppends() bool {
@@ -97,6 +106,9 @@ func (tx *Tx) onlyAppends() bool {
 
 func (op *appendOp) apply(a *attempt, tx *Tx) error {
 	if err := a.checkSchema(op.schema); err != nil {
+		return err
+	}
+	if err := op.admit(a, tx); err != nil {
 		return err
 	}
 	var counts RowCounts

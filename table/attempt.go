@@ -22,6 +22,8 @@ type attempt struct {
 	draft   *metadata.Table // base, with the first applied of the updates
 	applied int
 	next    *nextSnapshot
+
+	checksRequired bool
 }
 
 // A nextSnapshot is still open, so that appends can share it.

@@ -82,6 +82,7 @@ type edit struct {
 	view
 	mode  metadata.RowMode
 	batch *storage.Batch
+	admit func(arrow.RecordBatch) error // tests the rows that it makes; may be nil
 
 	// relies holds the data files whose rows decided the edit. It stands for as long
 	// as each is live and has the same deletes.

@@ -55,6 +55,7 @@ func (op *editOp) apply(a *attempt, tx *Tx) error {
 		return fmt.Errorf("%s: %w", op.name, err)
 	}
 	a.requireRef(tx.settings.branch)
+	a.requireChecks()
 	base := a.base.Metadata
 	a.require(metadata.AssertCurrentSchemaID{SchemaID: base.Schema().ID})
 	a.require(metadata.AssertDefaultSpecID{SpecID: base.Spec().ID()})
@@ -80,7 +81,7 @@ func (op *editOp) apply(a *attempt, tx *Tx) error {
 // rebind starts afresh if files that were written so far might not suit the table.
 func (op *editOp) rebind(v view) (err error) {
 	if was := op.boundTo; was != nil {
-		if was.FormatVersion == v.meta.FormatVersion && was.Spec().Equals(*v.meta.Spec()) && schema.Same(was.Schema(), v.meta.Schema()) {
+		if was.FormatVersion == v.meta.FormatVersion && was.Spec().Equals(*v.meta.Spec()) && schema.Same(was.Schema(), v.meta.Schema()) && sameChecks(was, v.meta) {
 			return nil
 		}
 		for _, id := range op.editor.where.FieldIDs() {
@@ -119,7 +120,7 @@ func (op *editOp) catchUp(v view, tx *Tx) error {
 	if op.seen = now; err != nil || !anyDue {
 		return err
 	}
-	e := &edit{view: v, mode: mode, batch: tx.files.Part(), relies: map[string]bool{}}
+	e := &edit{view: v, mode: mode, batch: tx.files.Part(), relies: map[string]bool{}, admit: tx.admitter(v.meta, op.editor.key)}
 	op.edits = append(op.edits, e)
 	return op.editor.work(e, due)
 }

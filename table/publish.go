@@ -39,6 +39,9 @@ type Publication struct {
 // It also fails with [catalog.ErrConflict] if the branch moves during the call, since
 // what it would publish is then not what the caller examined, or if one writer has
 // committed batches on both sides.
+//
+// A table that has checks is published by package quality, which runs them. Without
+// its [Audit], Publish fails with [ErrUnchecked].
 func (t *Table) Publish(ctx context.Context, branch string, opts ...WriteOption) (Publication, error) {
 	var result Publication
 	var j judge
@@ -80,17 +83,23 @@ func publish(a *attempt, tx *Tx, branch string, j *judge) (Publication, error) {
 	a.requireRef(branch)
 	if p.Replayed = len(f.theirs) > 0; !p.Replayed {
 		p.SnapshotID = head
+		if err := a.audit(tx, head); err != nil {
+			return p, err
+		}
 		return p, a.moveBranch(metadata.Main, head)
 	}
 	a.requireSnapshots(f.ours) // a replay takes over their files
 	if err := replay(a, tx, f, copied, j); err != nil {
 		return p, err
 	}
+	p.SnapshotID = cmp.Or(tx.result.SnapshotID, p.SnapshotID) // compactions alone make no snapshot
+	if err := a.audit(tx, p.SnapshotID); err != nil {
+		return p, err
+	}
 	if tx.settings.dryRun {
 		p.SnapshotID = 0
 		return p, nil
 	}
-	p.SnapshotID = cmp.Or(tx.result.SnapshotID, p.SnapshotID) // compactions alone make no snapshot
 	return p, a.moveBranch(branch, p.SnapshotID)
 }
 

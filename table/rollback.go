@@ -19,6 +19,8 @@ type Rollback struct {
 // Rollback points main, or the branch of [OnBranch], at another snapshot. The
 // schema stays as it is. Writers go back with the rows, so a [Batch] that was
 // rolled back can be committed again.
+//
+// If the table has checks, main goes only where it has been: see [ErrUnchecked].
 func (t *Table) Rollback(ctx context.Context, to Point, opts ...WriteOption) (Rollback, error) {
 	var result Rollback
 	_, err := t.commitStep(ctx, opts, func(a *attempt, tx *Tx) error {
@@ -35,6 +37,11 @@ func (t *Table) Rollback(ctx context.Context, to Point, opts ...WriteOption) (Ro
 		result = Rollback{SnapshotID: target, FromID: head.SnapshotID}
 		if hasHead && head.SnapshotID == target {
 			return nil
+		}
+		if branch == metadata.Main {
+			if err := a.checkWasMain(target); err != nil {
+				return err
+			}
 		}
 		if hasHead {
 			f, err := forkOf(a.draft, head.SnapshotID, target)

@@ -194,7 +194,7 @@ func (e *edit) copyIn(rows rowio.Selection) error {
 	if rows.Rows() == 0 {
 		return nil
 	}
-	return e.write(func(yield func(arrow.RecordBatch, error) bool) {
+	return e.write(e.admitted(func(yield func(arrow.RecordBatch, error) bool) {
 		for found, err := range e.locate(rows.Tasks, rowio.ReadOptions{Projection: e.rewritten(), Only: rows.Only}) {
 			if err == nil {
 				found.Batch = rowio.MarkUpdated(e.meta, found.Batch)
@@ -203,7 +203,7 @@ func (e *edit) copyIn(rows rowio.Selection) error {
 				return
 			}
 		}
-	})
+	}))
 }
 
 // bringIn adds rows by adding those of files that they fill, and copies the rest.

@@ -21,6 +21,7 @@ import (
 type Scan struct {
 	table   *Table
 	point   Point
+	fixed   func(context.Context) (*query, error) // gives the entry and the state, in place of point
 	where   []filter.Expr
 	columns []string
 	limit   int64
@@ -82,23 +83,41 @@ func (s *Scan) resolve(ctx context.Context) (*query, error) {
 	if s.query != nil || s.err != nil {
 		return s.query, s.table.named(s.err)
 	}
-	entry, err := s.table.Entry(ctx)
+	at, err := s.locate(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.query, err = s.bind(entry)
+	s.query, err = s.bindAt(at.entry, at.state)
 	return s.query, s.table.named(err)
 }
 
 func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
+	at, err := s.table.stateAt(entry.Metadata, s.point)
+	if err != nil {
+		return nil, err
+	}
+	return s.bindAt(entry, at)
+}
+
+// locate returns a query that has only its entry and state.
+func (s *Scan) locate(ctx context.Context) (*query, error) {
+	if s.fixed != nil {
+		return s.fixed(ctx)
+	}
+	entry, err := s.table.Entry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	at, err := s.table.stateAt(entry.Metadata, s.point)
+	return &query{entry: entry, state: at}, s.table.named(err)
+}
+
+func (s *Scan) bindAt(entry *catalog.Entry, at state) (*query, error) {
 	zone, err := s.table.zone(entry.Metadata)
 	if err != nil {
 		return nil, err
 	}
-	q := &query{entry: entry}
-	if q.state, err = s.table.stateAt(entry.Metadata, s.point); err != nil {
-		return nil, err
-	}
+	q := &query{entry: entry, state: at}
 	if q.filter, err = filter.Bind(filter.And(s.where...), q.schema, zone); err != nil {
 		return nil, err
 	}
@@ -152,3 +171,14 @@ func (s *Scan) Plan(ctx context.Context) (*snapshot.Plan, error) {
 	plan, err := q.plan(ctx)
 	return plan, s.table.named(err)
 }
+
+// Again returns a scan with other options, of the very snapshot and columns that s reads.
+// A [Point] among them has no effect.
+func (s *Scan) Again(opts ...ScanOption) *Scan {
+	again := s.table.Scan(opts...)
+	again.fixed = s.resolve
+	return again
+}
+
+// Where returns the scan's conditions as one.
+func (s *Scan) Where() Condition { return Condition{expr: new(filter.And(s.where...))} }

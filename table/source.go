@@ -105,5 +105,8 @@ func afterRows(earlier int64, err error) error {
 	if bad, ok := errors.AsType[*schema.ValueError](err); ok {
 		bad.Row += earlier
 	}
+	if bad, ok := errors.AsType[*RuleError](err); ok {
+		bad.Row += earlier
+	}
 	return err
 }

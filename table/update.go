@@ -80,7 +80,7 @@ func (set Set) bind(v view) (assignments []assignment, err error) {
 
 func (e *edit) update(where *filter.Bound, assignments []assignment, tasks []snapshot.Task) error {
 	matches := newRemoval(tasks)
-	err := e.write(func(yield func(arrow.RecordBatch, error) bool) {
+	err := e.write(e.admitted(func(yield func(arrow.RecordBatch, error) bool) {
 		for found, err := range e.locate(tasks, rowio.ReadOptions{Filter: where, Projection: e.rewritten()}) {
 			var updated arrow.RecordBatch
 			if err == nil {
@@ -91,7 +91,7 @@ func (e *edit) update(where *filter.Bound, assignments []assignment, tasks []sna
 				return
 			}
 		}
-	})
+	}))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -23,7 +24,8 @@ type writeSettings struct {
 	batch             *WriterRecord
 	follows           *string // the checkpoint of the batch before
 	dryRun            bool
-	allowEmpty, force bool // of an overwrite
+	allowEmpty, force bool                               // of an overwrite
+	audit             func(context.Context, *Scan) error // of a publish
 	retry             retryPolicy
 }
 

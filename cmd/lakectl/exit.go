@@ -75,6 +75,7 @@ func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int
 func statusOf(err error) int {
 	_, misused := errors.AsType[usageError](err)
 	_, faulty := errors.AsType[faultsError](err)
+	_, broken := errors.AsType[*table.RuleError](err)
 	_, partly := errors.AsType[partlyDone](err)
 	switch {
 	case err == nil, errors.Is(err, errReaderLeft):
@@ -85,7 +86,7 @@ func statusOf(err error) int {
 		return exitPartly
 	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced):
 		return exitConflict
-	case faulty:
+	case faulty, broken:
 		return exitFaults
 	case errors.Is(err, errSkipped):
 		return exitSkipped
@@ -129,6 +130,8 @@ func hintFor(err error) string {
 		return "Iceberg's paths are absolute. Work on the original, or put the files back where they were; a link there will do."
 	case errors.Is(err, maintenance.ErrNoMetadata):
 		return "Give the table's own folder, or a metadata file, which is registered without being verified."
+	case errors.Is(err, table.ErrCheckInTheWay):
+		return "'lakectl check TABLE --drop RULE' does that."
 	case errors.Is(err, table.ErrNoRef):
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):

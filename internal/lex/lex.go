@@ -156,7 +156,9 @@ func (t *Tokens) End() error {
 
 // QuoteName returns name as [Tokens.Name] reads it: bare if it can be.
 func QuoteName(name string) string {
-	if token, length, _ := scan(name); token.Kind == Word && length == len(name) {
+	lower := strings.ToLower(name)
+	reserved := lower == "not" || lower == "true" || lower == "false" // these can start a condition
+	if token, length, _ := scan(name); token.Kind == Word && length == len(name) && !reserved {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
