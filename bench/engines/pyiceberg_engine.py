@@ -9,6 +9,7 @@ from typing import TypedDict, TypeVar
 
 import pyarrow as pa
 from peerlib import Lake, load_rows, open_catalog, serve
+from pyarrow import csv
 from pyiceberg.expressions import EqualTo
 from pyiceberg.manifest import clear_manifest_cache
 from pyiceberg.table import DataScan, Table
@@ -57,6 +58,16 @@ def append(args: Args) -> Result:
     return {"seconds": seconds}
 
 
+def append_csv(args: Args) -> Result:
+    def load(table: Table) -> None:
+        schema = table.schema().as_arrow()
+        rows = csv.read_csv(args["input"], convert_options=csv.ConvertOptions(column_types=schema))
+        table.append(rows.cast(schema))
+
+    seconds, _ = time_on_table(args, load)
+    return {"seconds": seconds}
+
+
 def upsert(args: Args) -> Result:
     rows = load_rows(args["input"])
     seconds, _ = time_on_table(args, lambda table: table.upsert(rows, join_cols=["order_id"]))
@@ -82,4 +93,4 @@ def scan(args: Args) -> Result:
 
 
 if __name__ == "__main__":
-    serve({op.__name__: lambda op=op, **args: op(args) for op in (append, upsert, plan, scan)})
+    serve({op.__name__: lambda op=op, **args: op(args) for op in (append, append_csv, upsert, plan, scan)})
