@@ -39,43 +39,48 @@ type csvRecords struct {
 // next reads a record into r.cells. A blank line is one empty cell. After an error,
 // only a new csvRecords can go on.
 func (r *csvRecords) next() error {
-	text, cells := r.rest, r.cells[:0]
+	text, cells, delimiter := r.rest, r.cells[:0], r.delimiter
 	stops, windowEnd := r.stops, r.windowEnd
 	for start := 0; ; {
 		for stops == 0 {
 			if len(cells) > MaxColumns {
 				return errTooManyColumns
 			}
-			stops = findStops(text[windowEnd:], r.delimiter)
+			stops = findStops(text[windowEnd:], delimiter)
 			windowEnd += stopsWindow
 		}
 		end := windowEnd - stopsWindow + bits.TrailingZeros64(stops)
 		stops &= stops - 1
-		field := cell{text: text[start:end]}
+		if end < len(text) && text[end] == delimiter && text[start] > '"' { // the usual field
+			cells, start = append(cells, cell{text: text[start:end]}), end+1
+			continue
+		}
+		field, quoted := text[start:end], false
 		if start < end && text[start] == '"' {
-			length, err := r.readQuoted(text[start:], &field)
-			if err != nil {
+			var length int
+			var err error
+			if field, length, err = r.readQuoted(text[start:]); err != nil {
 				r.cells = cells
 				return err
 			}
-			if start+length != end { // there were stops inside the quotes
+			if quoted = true; start+length != end { // there were stops inside the quotes
 				end, stops = start+length, 0
 				windowEnd = end + 1
 			}
 		}
-		delimited := end < len(text) && text[end] == r.delimiter
-		if !delimited && end < len(text) && text[end] != '\n' && text[end] != '\r' && !field.quoted {
+		delimited := end < len(text) && text[end] == delimiter
+		if !delimited && end < len(text) && text[end] != '\n' && text[end] != '\r' && !quoted {
 			continue // a tab or the like, which is part of the field
 		}
-		if start < end && text[start] == ' ' && strings.HasPrefix(strings.TrimLeft(field.text, " "), `"`) {
+		if start < end && text[start] == ' ' && strings.HasPrefix(strings.TrimLeft(field, " "), `"`) {
 			r.cells = cells
 			return errBeforeQuote
 		}
-		if delimited {
-			cells, start = append(cells, field), end+1
+		if cells = append(cells, cell{text: field, quoted: quoted}); delimited {
+			start = end + 1
 			continue
 		}
-		r.cells = append(cells, field)
+		r.cells = cells
 		err := r.endLine(text[end:])
 		r.stops, r.windowEnd = 0, 0
 		if passed := len(text) - len(r.rest); passed < windowEnd && r.rest != "" {
@@ -86,14 +91,13 @@ func (r *csvRecords) next() error {
 	}
 }
 
-// readQuoted reads the quoted field that text starts with, and returns its length.
-func (r *csvRecords) readQuoted(text string, field *cell) (int, error) {
-	field.quoted = true
+// readQuoted reads the quoted field that text starts with, and the length it is written in.
+func (r *csvRecords) readQuoted(text string) (field string, written int, err error) {
 	start, kept := 1, len(r.unquoted)
 	for {
 		length := strings.IndexByte(text[start:], '"')
 		if length < 0 {
-			return 0, errOpenQuote
+			return "", 0, errOpenQuote
 		}
 		end := start + length
 		switch {
@@ -102,12 +106,12 @@ func (r *csvRecords) readQuoted(text string, field *cell) (int, error) {
 			start = end + 2
 			continue
 		case start == 1:
-			field.text = text[start:end]
+			field = text[start:end]
 		default:
 			r.unquoted = append(r.unquoted, text[start:end]...)
-			field.text = view(r.unquoted[kept:])
+			field = view(r.unquoted[kept:])
 		}
-		return end + 1, nil
+		return field, end + 1, nil
 	}
 }
 

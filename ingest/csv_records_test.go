@@ -10,7 +10,7 @@ import (
 // Fields of every length put each kind of byte at each edge of a window.
 func TestRecordsReadBackAsWritten(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "bcdefgh", "\t", "\x00", " ", ",", ";", `"`, "\n", "\r", "¬", "Ċ", strings.Repeat("x", 61)}
+	pieces := []string{"a", "bcdefgh", "\t", "\x00", " ", ",", ";", `"`, "\n", "\r", "¬", "-", ":", "!", "\x0e", "Ċ", strings.Repeat("x", 61)}
 	for range 3000 {
 		delimiter := ",;\t "[random.IntN(4)]
 		var want [][]cell

@@ -10,9 +10,8 @@ const stopsWindow = 64
 
 // findStops returns a bit for each of the first bytes of text that may end a field
 // without quotes: the delimiter, the control characters up to CR, and what lies past
-// the end. It compares eight bytes at a time, without a branch.
-func findStops(text string, delimiter byte) (stops uint64) {
-	const ones, low7, high = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+// the end. A byte just after one of them may be marked as well.
+func findStops(text string, delimiter byte) uint64 {
 	var window *[stopsWindow]byte
 	if len(text) >= stopsWindow {
 		window = (*[stopsWindow]byte)(unsafe.Slice(unsafe.StringData(text), stopsWindow))
@@ -20,14 +19,18 @@ func findStops(text string, delimiter byte) (stops uint64) {
 		window = new([stopsWindow]byte)
 		copy(window[:], text)
 	}
-	delimiters := ones * uint64(delimiter)
-	for i := 0; i < stopsWindow; i += 8 {
-		word := binary.LittleEndian.Uint64(window[i:])
-		differs := word ^ delimiters
-		// Each sum carries into a byte's high bit unless the byte is a stop.
-		ordinary := (differs&low7 + low7 | differs) & (word&low7 + ones*(0x7f-'\r') | word)
-		// The product gathers the eight high bits in its top byte.
-		stops = stops>>8 | (high&^ordinary)*0x0002040810204081&(0xff<<56)
-	}
-	return stops
+	d := ones * uint64(delimiter)
+	return stopsIn(window[0:], d) | stopsIn(window[8:], d)<<8 | stopsIn(window[16:], d)<<16 | stopsIn(window[24:], d)<<24 |
+		stopsIn(window[32:], d)<<32 | stopsIn(window[40:], d)<<40 | stopsIn(window[48:], d)<<48 | stopsIn(window[56:], d)<<56
+}
+
+const ones = 0x0101010101010101
+
+// stopsIn compares eight bytes at once. A subtraction sets the high bit of each byte
+// that is too small for it, and the product gathers those bits in its top byte.
+func stopsIn(eight []byte, delimiters uint64) uint64 {
+	word := binary.LittleEndian.Uint64(eight)
+	differs := word ^ delimiters
+	found := (differs-ones)&^differs | (word-ones*('\r'+1))&^word
+	return found & (ones << 7) * 0x0002040810204081 >> 56
 }

@@ -17,5 +17,6 @@
 //
 // Text is cut into chunks of whole records, which are parsed on every core, so
 // memory does not grow with the input. [MaxRecordBytes], [MaxColumns] and
-// [schema.MaxDepth] bound what one record may hold.
+// [schema.MaxDepth] bound what one record may hold, and [MaxExpansion] what gzip
+// may give.
 package ingest

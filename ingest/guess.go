@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -83,13 +85,23 @@ func (g *guesser) temporal(text string) scalars {
 	parse, fits := g.timestamp, asTimestamp
 	if len(text) == dateLength {
 		fits |= asDate
-	} else if strings.ContainsAny(text[dateLength:], "Zz+-U") {
+	} else if hasZone(text[dateLength:]) {
 		parse, fits = g.timestamptz, asTimestamptz
 	}
 	if _, err := parse(g.scratch, text); err != nil {
 		return 0
 	}
 	return fits
+}
+
+// hasZone looks from the end of a time of day, where a zone would be.
+func hasZone(clock string) bool {
+	for i := len(clock) - 1; i >= 0; i-- {
+		if c := clock[i]; c == '+' || c == '-' || c|0x20 == 'z' || c == 'U' {
+			return true
+		}
+	}
+	return false
 }
 
 // exactDigits is how many decimal digits any double keeps.
@@ -183,15 +195,21 @@ func (g *guesser) observeJSON(s *shape, r *jsonReader, depth int) error {
 		return r.each(func() error { return g.observeJSON(s.elementShape(), r, depth+1) })
 	}
 	text, err := r.text()
-	switch {
-	case err != nil || next == 'n':
-	case next == '"':
-		g.observe(s, view(text), anyTemporal)
-	case next == '0':
-		s.seen |= sawScalar
-		s.ruledOut |= anyScalar &^ g.number(view(text), true)
-	default:
-		g.observe(s, view(text), asBoolean)
+	if err == nil {
+		g.observeJSONScalar(s, view(text), next)
 	}
 	return err
+}
+
+func (g *guesser) observeJSONScalar(s *shape, text string, kind jsontext.Kind) {
+	switch kind {
+	case 'n':
+	case '"':
+		g.observe(s, text, anyTemporal)
+	case '0':
+		s.seen |= sawScalar
+		s.ruledOut |= anyScalar &^ g.number(text, true)
+	default:
+		g.observe(s, text, asBoolean)
+	}
 }

@@ -34,7 +34,11 @@ func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locati
 	most := chunkRows(s)
 	batches := parallel.Map(ctx, f.chunks(most), func(c jsonChunk) (arrow.RecordBatch, error) {
 		defer c.recycle()
-		row := newRowBuilder(s, zone, min(most, bytes.Count(c.data, []byte{'{'})))
+		capacity := min(most, bytes.Count(c.data, []byte{'{'}))
+		if row := newRowBuilder(s, zone, capacity); c.fillByColumn(row) {
+			return row.batch()
+		}
+		row := newRowBuilder(s, zone, capacity)
 		if err := c.eachObject(row.appendJSON); err != nil {
 			return nil, err
 		}
@@ -47,6 +51,9 @@ func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
 	return mergeAll(parallel.Map(ctx, f.chunks(chunkCells), func(c jsonChunk) (*shape, error) {
 		defer c.recycle()
 		found, guess := &shape{}, newGuesser()
+		if quick := (&shape{}); c.observeQuickly(quick, guess) {
+			return quick, nil
+		}
 		return found, c.eachObject(func(r *jsonReader) error { return guess.observeJSON(found, r, 0) })
 	}))
 }
@@ -69,7 +76,10 @@ func (f *jsonFile) chunks(mostRows int) iter.Seq2[jsonChunk, error] {
 // most. It only counts braces; the parser finds what is malformed.
 func cutJSON(data []byte, most int) int {
 	end, depth := 0, 0
-	for i := 0; i < len(data) && most > 0; i++ {
+	if bytes.Count(data, []byte{'{'}) <= most {
+		end = lastRowBreak(data)
+	}
+	for i := end; i < len(data) && most > 0; i++ {
 		switch data[i] {
 		case '"':
 			for i++; i < len(data) && data[i] != '"'; i++ {
@@ -86,6 +96,22 @@ func cutJSON(data []byte, most int) int {
 		}
 	}
 	return end
+}
+
+// lastRowBreak returns the end of the last object that ends a line and has another at
+// the start of the next, or 0 if none is near the end. In valid JSON only rows do, since a
+// string holds no line break and nested objects have commas between them.
+func lastRowBreak(data []byte) int {
+	from := max(0, len(data)-16<<10) // an array has none, so do not search it all
+	at := bytes.LastIndex(data[from:], []byte("\n{"))
+	if at < 0 {
+		return 0
+	}
+	before := bytes.TrimRight(data[:from+at], " \r\n")
+	if !bytes.HasSuffix(before, []byte{'}'}) {
+		return 0
+	}
+	return len(before)
 }
 
 // eachObject has visit read each object of the chunk.
@@ -152,6 +178,7 @@ func (c jsonChunk) visitObjects(r *jsonReader, visit func(*jsonReader) error) er
 // jsonReader reads JSON without allocating for each value.
 type jsonReader struct {
 	jsontext.Decoder
+	input    bytes.Buffer
 	unquoted []byte
 }
 
@@ -163,7 +190,8 @@ func newJSONReader(text []byte) *jsonReader {
 
 func (r *jsonReader) reset(text []byte) {
 	// Builders find repeated names themselves, and more cheaply.
-	r.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	r.input = *bytes.NewBuffer(text)
+	r.Reset(&r.input, jsontext.AllowDuplicateNames(true))
 }
 
 // skipToken passes a token that is known to be there.
