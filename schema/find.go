@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/lakekit/lakekit/internal/lex"
 )
 
@@ -128,15 +126,15 @@ func listNames(fields []Field) string {
 // Select returns the part of s that holds the named columns, in the order
 // named. Selecting "a.b" keeps the struct a with its field b alone.
 func Select(s *Schema, names ...string) (*Schema, error) {
-	paths := make([][]int, len(names))
+	columns := make([]Column, len(names))
 	for i, name := range names {
 		c, err := Find(s, name)
 		if err != nil {
 			return nil, err
 		}
-		paths[i] = c.Path
+		columns[i] = c
 	}
-	return partOf(s, iceberg.NewSchema(s.ID, selectPaths(s.Fields(), paths)...)), nil
+	return SelectColumns(s, columns), nil
 }
 
 func selectPaths(fields []Field, paths [][]int) []Field {

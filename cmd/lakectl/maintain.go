@@ -102,7 +102,11 @@ type maintainedRecord struct {
 
 func (a *app) printMaintained(ctx context.Context, done maintenance.MaintainReport) error {
 	if a.format.Format == output.JSON {
-		return json.NewEncoder(stdout{}).Encode(done)
+		text, err := json.Marshal(done)
+		if err != nil {
+			return err
+		}
+		return a.printer(nil).WriteText(append(text, '\n'))
 	}
 	var lines []maintainedLine
 	var records []maintainedRecord

@@ -35,7 +35,7 @@ func (stdout) Write(p []byte) (int, error) {
 }
 
 func (a *app) printer(zone *time.Location) output.Printer {
-	return output.Printer{Out: stdout{}, Format: a.format.Format, Zone: zone}
+	return output.Printer{Out: stdout{}, Format: a.format.Format, Zone: zone, Terminal: isTerminal(os.Stdout), EscapeFormulas: a.escapeFormulas}
 }
 
 // forPeople reports whether results are to be read rather than parsed.

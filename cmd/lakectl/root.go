@@ -13,9 +13,10 @@ import (
 // app is what the commands of one run share.
 type app struct {
 	// flags holds the settings that were given on the command line.
-	flags  settings
-	format formatFlag
-	zone   zoneFlag
+	flags          settings
+	format         formatFlag
+	zone           zoneFlag
+	escapeFormulas bool
 
 	catalog catalog.Catalog // nil until it is needed
 	// absentCatalog is the catalog's file, if that did not exist when it was opened.
@@ -46,6 +47,8 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: refuseUnknownTopic,
 	}
 	a.format.Format = output.Table
 	flags := root.PersistentFlags()
@@ -53,12 +56,13 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	flags.StringVar(&a.flags.uri, "uri", "", "the catalog's `URI`: sqlite:///FILE or postgres://HOST/DATABASE")
 	flags.StringVar(&a.flags.name, "catalog", "", "the catalog's `NAME`, also in .pyiceberg.yaml (default \"default\")")
 	flags.VarP(&a.format, "output", "o", "table, json, jsonl or csv; for rows also parquet or arrow")
+	flags.BoolVar(&a.escapeFormulas, "escape-formulas", false, "make -o csv safe to open in a spreadsheet: put ' before text such as =A1")
 	flags.Var(&a.zone, "timezone", "as in Europe/Oslo (default: the table's lakekit.timezone, or UTC)")
 	completeFlag(root, "output", outputFormats()...)
 
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.upsertCommand(), a.updateCommand(), a.deleteCommand(),
-		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand(), a.changesCommand())
+		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand(), a.changesCommand(), a.profileCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
@@ -66,6 +70,14 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	addGroup(root, "Maintenance:", a.maintainCommand(), a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
 		a.healthCommand(), a.verifyCommand(), a.eraseCommand())
 	return root
+}
+
+// refuseUnknownTopic speaks before cobra's help command, which would print the topic raw.
+func refuseUnknownTopic(cmd *cobra.Command, args []string) (err error) {
+	if cmd.Name() == "help" {
+		_, _, err = cmd.Root().Find(args)
+	}
+	return err
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
@@ -84,6 +96,9 @@ func (a *app) run(action func(ctx context.Context, args []string) error) func(*c
 	return func(cmd *cobra.Command, args []string) error {
 		if a.format.IsBinary() && cmd.Annotations[printsRows] == "" {
 			return errOnlyRows(a.format.Format)
+		}
+		if a.escapeFormulas && a.format.Format != output.CSV {
+			return usagef("--escape-formulas is only for -o csv")
 		}
 		a.started = true
 		return action(cmd.Context(), args)

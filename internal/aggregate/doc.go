@@ -20,4 +20,6 @@
 // the halves are tried in turn. That keeps the answer sorted without a temporary
 // file. If one group's distinct values are too many, they are counted in several
 // passes, each for a share of their hashes.
+//
+// A [Tally] is for when one reading must do: it gives up exactness instead.
 package aggregate

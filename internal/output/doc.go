@@ -6,5 +6,6 @@
 //
 // Every format but [Table] is data: it is faithful, and package ingest reads it
 // back. A table is for people, so whatever could steer a terminal is escaped, as
-// [Printable] does for messages.
+// [Printable] does for messages. Data is escaped only if it goes straight to a
+// terminal, or if [Printer.EscapeFormulas] asks for it.
 package output

@@ -34,6 +34,10 @@ type Printer struct {
 	Format Format
 	// Zone is the one in which a timestamptz is shown; nil is UTC.
 	Zone *time.Location
+	// Terminal says that Out is one, so that even CSV and JSON must not steer it.
+	Terminal bool
+	// EscapeFormulas keeps a spreadsheet from taking any text in CSV for a formula.
+	EscapeFormulas bool
 }
 
 type batches = iter.Seq2[arrow.RecordBatch, error]

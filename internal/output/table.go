@@ -3,10 +3,7 @@ package output
 import (
 	"bufio"
 	"bytes"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 
@@ -132,33 +129,4 @@ func width(text string) int {
 		return len(text)
 	}
 	return uniseg.StringWidth(text)
-}
-
-// isPlain reports whether text is all printable ASCII.
-func isPlain(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
-}
-
-// Printable returns text with Go's escapes in place of whatever could steer a
-// terminal: control characters, marks that reorder text, and bytes that are not UTF-8.
-func Printable(text string) string {
-	if isPlain(text) {
-		return text
-	}
-	var b strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		char := text[:size]
-		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			char = strings.Trim(strconv.Quote(char), `"`)
-		}
-		b.WriteString(char)
-		text = text[size:]
-	}
-	return b.String()
 }

@@ -64,7 +64,11 @@ func (p Printer) render(ctx context.Context, s *schema.Schema, rows batches,
 	return nil
 }
 
-func (p Printer) write(text []byte) error {
+// WriteText writes text that is laid out already, and ends with a whole character.
+func (p Printer) WriteText(text []byte) error {
+	if p.Terminal {
+		text = forTerminal(text)
+	}
 	_, err := p.Out.Write(text)
 	return err
 }
@@ -73,7 +77,7 @@ func (p Printer) writeJSON(ctx context.Context, s *schema.Schema, rows batches) 
 	if p.Format == JSONL {
 		return p.render(ctx, s, rows, func(dst []byte, row *cells, i int) []byte {
 			return append(row.appendObject(dst, i), '\n')
-		}, p.write)
+		}, p.WriteText)
 	}
 	opened := false
 	err := p.render(ctx, s, rows, func(dst []byte, row *cells, i int) []byte {
@@ -82,7 +86,7 @@ func (p Printer) writeJSON(ctx context.Context, s *schema.Schema, rows batches) 
 		if !opened {
 			text[0], opened = '[', true
 		}
-		return p.write(text)
+		return p.WriteText(text)
 	})
 	switch {
 	case err != nil:
@@ -100,34 +104,41 @@ func (p Printer) writeCSV(ctx context.Context, s *schema.Schema, rows batches) e
 		start := len(header)
 		// A reader would take these for stray space, or for another delimiter.
 		doubtful := strings.TrimSpace(f.Name) != f.Name || strings.ContainsAny(f.Name, ";|\t\ufeff")
-		header = append(quoteCSV(append(header, f.Name...), start, doubtful), ',')
+		header = append(p.finishCSVText(append(header, f.Name...), start, doubtful), ',')
 	}
 	header = closeWith(header, '\n')
 	// The header waits for the first rows, so that a scan that fails at once prints nothing.
-	err := p.render(ctx, s, rows, appendCSVRow, func(text []byte) error {
+	err := p.render(ctx, s, rows, p.appendCSVRow, func(text []byte) error {
 		if header != nil {
 			text, header = append(header, text...), nil
 		}
-		return p.write(text)
+		return p.WriteText(text)
 	})
 	if err != nil || header == nil {
 		return err
 	}
-	return p.write(header)
+	return p.WriteText(header)
 }
 
 // appendCSVRow leaves a null empty, and quotes an empty string.
-func appendCSVRow(dst []byte, row *cells, i int) []byte {
+func (p Printer) appendCSVRow(dst []byte, row *cells, i int) []byte {
 	for _, c := range row.children {
 		start := len(dst)
 		var present bool
 		dst, present = c.appendText(dst, i)
 		if present && (c.kind == schema.KindString || c.values == nil || len(dst) == start) {
-			dst = quoteCSV(dst, start, len(dst) == start)
+			dst = p.finishCSVText(dst, start, len(dst) == start)
 		}
 		dst = append(dst, ',')
 	}
 	return closeWith(dst, '\n')
+}
+
+func (p Printer) finishCSVText(dst []byte, start int, alwaysQuote bool) []byte {
+	if p.EscapeFormulas {
+		dst = escapeFormulas(dst, start)
+	}
+	return quoteCSV(dst, start, alwaysQuote)
 }
 
 // quoteCSV puts the field dst[start:] in quotes if it needs them, or always.
