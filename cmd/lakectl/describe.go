@@ -48,6 +48,7 @@ type description struct {
 	Partition        string            `iceberg:"partition"`
 	Sort             string            `iceberg:"sort"`
 	Writers          []listedWriter    `iceberg:"writers"`
+	Checks           []string          `iceberg:"checks"`
 	Properties       map[string]string `iceberg:"properties"`
 	Fields           []listedField     `iceberg:"fields"`
 }
@@ -84,7 +85,8 @@ func (a *app) describe(ctx context.Context, args []string) error {
 	if d.Rows, err = liveRows(ctx, t.Table, head); err != nil {
 		note("lakectl: deleted rows were not counted: %v", err)
 	}
-	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return table.IsWriterProperty(key) })
+	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return table.IsWriterProperty(key) || table.IsCheckProperty(key) })
+	d.Checks = listChecks(ctx, t.Table)
 	writers, err := t.Writers(ctx)
 	if err != nil {
 		note("lakectl: not every writer is shown: %v", err)
@@ -172,6 +174,9 @@ func (d description) summary(zone *time.Location) *summary {
 	s.add("Metadata", "%s", d.MetadataLocation)
 	for i, writer := range d.Writers {
 		s.add(when(i == 0, "Writers"), "%s", writer)
+	}
+	for i, rule := range d.Checks {
+		s.add(when(i == 0, "Checks"), "%s", rule)
 	}
 	for i, property := range pairs(d.Properties) {
 		s.add(when(i == 0, "Properties"), "%s", property)

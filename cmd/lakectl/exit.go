@@ -132,6 +132,8 @@ func hintFor(err error) string {
 		return "Give the table's own folder, or a metadata file, which is registered without being verified."
 	case errors.Is(err, table.ErrCheckInTheWay):
 		return "'lakectl check TABLE --drop RULE' does that."
+	case errors.Is(err, table.ErrUnchecked):
+		return "'lakectl branch create TABLE NAME --at WHEN' makes one, and 'lakectl publish' checks it."
 	case errors.Is(err, table.ErrNoRef):
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):

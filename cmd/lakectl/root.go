@@ -68,7 +68,7 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	addGroup(root, "History:", a.historyCommand(), a.inspectCommand(), a.tagCommand(), a.branchCommand(), a.publishCommand(), a.rollbackCommand(),
 		a.revertCommand())
 	addGroup(root, "Maintenance:", a.maintainCommand(), a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
-		a.healthCommand(), a.verifyCommand(), a.eraseCommand())
+		a.healthCommand(), a.verifyCommand(), a.checkCommand(), a.eraseCommand())
 	return root
 }
 
