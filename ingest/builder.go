@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -79,6 +80,9 @@ func countFields(fields []schema.Field) int {
 
 func (b *builder) appendText(text string) (err error) {
 	if b.value, err = b.parse(b.value[:0], text); err != nil {
+		if errors.Is(err, errOnlySpace) {
+			return b.appendNull()
+		}
 		return err
 	}
 	b.leaf.Append(b.value)
@@ -117,7 +121,7 @@ func (b *builder) member(name []byte) (*builder, error) {
 	position, ok := b.positions[string(name)]
 	if !ok {
 		var err error
-		if position, err = schema.Member(b.table, schema.Children(b.field.Type), string(name)); err != nil {
+		if position, err = findColumn(b.table, schema.Children(b.field.Type), string(name)); err != nil {
 			return nil, fmt.Errorf("the table has %w", err)
 		}
 		b.positions[string(name)] = position

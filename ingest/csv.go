@@ -5,37 +5,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/schema"
 )
 
-// csvFile is delimited text whose first line names the columns.
+// csvFile is delimited text with a header that names the columns.
 type csvFile struct {
-	text      *bufio.Reader
+	text *bufio.Reader
+	// delimiter is the format's usual one, until the header has been read.
 	delimiter byte
-	emptyRows EmptyRows
-}
-
-// header is the first record of a file. An empty file has no names.
-type header struct {
-	names []string
-	// line is where it ends.
-	line int
+	options   Options
+	// reopen reads the file again from its start. It is nil for a pipe.
+	reopen func(ctx context.Context, use func(*csvFile) error) error
 }
 
 func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		h, err := f.readHeader()
+		h, err := f.readHeader(s)
 		if err == nil && h.names == nil {
 			return
 		}
@@ -43,16 +35,21 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 		if err == nil {
 			positions, err = bindHeader(h, s)
 		}
+		var spellings *speller
+		if err == nil {
+			spellings, err = f.newSpeller(ctx, h, s, positions)
+			defer spellings.close()
+		}
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		parallel.Map(ctx, f.chunks(h, chunkRows(s)), func(c chunk) (arrow.RecordBatch, error) {
 			defer c.recycle()
-			if row := newRowBuilder(s, zone, c.lines+1); f.fillByColumn(c, h, positions, row) {
+			if row := spellings.hasten(newRowBuilder(s, zone, c.lines+1)); f.fillByColumn(c, h, positions, row) {
 				return row.batch()
 			}
-			return f.build(c, h, positions, newRowBuilder(s, zone, c.lines+1))
+			return f.build(c, h, positions, spellings.prepare(newRowBuilder(s, zone, c.lines+1)))
 		})(releasing(yield))
 	}
 }
@@ -61,7 +58,7 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 func bindHeader(h header, s *schema.Schema) ([]int, error) {
 	positions, fields := make([]int, len(h.names)), rowFields(s)
 	for i, name := range h.names {
-		position, err := schema.Member(s, fields, name)
+		position, err := findColumn(s, fields, name)
 		if err != nil {
 			return nil, atLine(h.line, fmt.Errorf("the table has %w", err))
 		}
@@ -94,7 +91,7 @@ func (f *csvFile) build(c chunk, h header, positions []int, row *builder) (arrow
 }
 
 func (f *csvFile) infer(ctx context.Context) (*shape, error) {
-	h, err := f.readHeader()
+	h, err := f.readHeader(nil)
 	if err != nil || h.names == nil {
 		return &shape{}, err
 	}
@@ -102,6 +99,9 @@ func (f *csvFile) infer(ctx context.Context) (*shape, error) {
 		defer c.recycle()
 		return f.observe(c, h)
 	}))
+	if err == nil {
+		err = f.settleSpellings(found)
+	}
 	if err == nil && found.namesLookLikeValues() {
 		err = atLine(h.line, errors.New("it looks like a row, not a header; add a header, or give the table's schema"))
 	}
@@ -122,7 +122,7 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 		}
 		for i, field := range cells {
 			if field.text != "" {
-				guess.observe(found.members[i], field.text, anyScalar)
+				guess.observeCell(found.members[i], field.text)
 			}
 		}
 		return nil
@@ -141,90 +141,16 @@ func (f *csvFile) eachRecord(c chunk, h header, visit func([]cell) error) error 
 		err := records.next()
 		switch {
 		case err != nil:
-		case len(records.cells) == len(h.names):
-			if f.emptyRows == KeepEmptyRows || slices.ContainsFunc(records.cells, func(c cell) bool { return c != cell{} }) {
-				err = visit(records.cells)
-			} else if f.emptyRows == RefuseEmptyRows {
-				err = ErrEmptyRow
-			}
-		case !records.isBlank():
-			err = fmt.Errorf("it has %s, and the header on line %d has %d",
-				english.Plural(len(records.cells), "field", ""), h.line, len(h.names))
+		case len(records.cells) == h.width && h.named == nil && slices.ContainsFunc(records.cells, hasText) && !records.isBlank():
+			err = visit(records.cells)
+		default:
+			err = f.oddRecord(h, &records, visit)
 		}
 		if err != nil {
 			return atLine(c.lineAt(start), err)
 		}
 	}
 	return nil
-}
-
-func (f *csvFile) readHeader() (header, error) {
-	var h header
-	var text []byte
-	for {
-		part, err := f.text.ReadSlice('\n')
-		text = append(text, part...)
-		ended := errors.Is(err, io.EOF)
-		switch {
-		case len(text) > MaxRecordBytes:
-			return h, atLine(h.line+1, errTooLong)
-		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case err != nil && !ended:
-			return h, err
-		case !ended && lastRecordEnd(text, f.delimiter) == 0:
-			if countLines(text) > maxHeaderLines {
-				return h, atLine(h.line+1, errOpenQuote)
-			}
-			continue
-		}
-		first := h.line + 1
-		h.line += max(1, countLines(text))
-		if h.names, err = f.headerNames(string(text)); err != nil {
-			return h, atLine(first, err)
-		}
-		if h.names != nil || ended {
-			return h, nil
-		}
-		text = text[:0]
-	}
-}
-
-// maxHeaderLines is how many line breaks the quoted names of a header may hold.
-const maxHeaderLines = 1000
-
-// headerNames returns nil for a blank line.
-func (f *csvFile) headerNames(text string) ([]string, error) {
-	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return nil, errors.New("it is not UTF-8 text; save the file as UTF-8")
-	}
-	records := csvRecords{rest: text, delimiter: f.delimiter}
-	err := records.next()
-	if len(records.cells) == 1 && (err != nil || !records.cells[0].quoted) {
-		others := strings.ReplaceAll(",;\t|", string(f.delimiter), "")
-		if i := strings.IndexAny(text, others); i >= 0 {
-			return nil, fmt.Errorf("%w: the header has %q and no %q", ErrDelimiter, text[i], f.delimiter)
-		}
-	}
-	switch {
-	case err != nil || records.isBlank():
-		return nil, err
-	case len(records.cells) > MaxColumns:
-		return nil, errTooManyColumns
-	}
-	names := make([]string, len(records.cells))
-	for i, field := range records.cells {
-		switch name := field.text; {
-		case name == "":
-			return nil, fmt.Errorf("column %d has no name; the first line must be the header", i+1)
-		case !field.quoted && strings.TrimSpace(name) != name:
-			return nil, fmt.Errorf("the name %q has space around it; remove the space, or put the name in quotes", name)
-		case slices.Contains(names[:i], name):
-			return nil, fmt.Errorf("column %q appears twice", name)
-		}
-		names[i] = field.text
-	}
-	return names, nil
 }
 
 // appendCell adds a CSV field. Empty is null, except that quoted it is an empty

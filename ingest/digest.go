@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -44,10 +45,20 @@ func (in *Input) Digest(ctx context.Context) (string, error) {
 // that is sent again after an upgrade.
 
 func (f *csvFile) identify(w io.Writer) error {
-	return writeIdentity(w, fmt.Sprintf("csv %d %d", f.delimiter, f.emptyRows), f.text)
+	o := f.options
+	how := fmt.Sprintf("csv %d %d", cmp.Or(o.Delimiter, f.delimiter), o.EmptyRows)
+	if o.DecimalMark != 0 || o.DateOrder != 0 {
+		how += fmt.Sprintf(" %d %d", o.DecimalMark, o.DateOrder)
+	}
+	return writeIdentity(w, how, f.text)
 }
 
-func (f *jsonFile) identify(w io.Writer) error { return writeIdentity(w, "json", f.text) }
+func (f *jsonFile) identify(w io.Writer) error {
+	if f.dateOrder != 0 {
+		return writeIdentity(w, fmt.Sprintf("json %d", f.dateOrder), f.text)
+	}
+	return writeIdentity(w, "json", f.text)
+}
 
 func (f *parquetFile) identify(w io.Writer) error {
 	return writeIdentity(w, "parquet", io.NewSectionReader(f.file, 0, f.file.Size()))

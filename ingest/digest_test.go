@@ -48,6 +48,7 @@ func TestADigestFollowsWhatDecidesTheRows(t *testing.T) {
 		"as TSV":     of(ingest.Options{Format: ingest.TSV}, file),
 		"as JSON":    of(ingest.Options{Format: ingest.JSON}, file),
 		"as Parquet": of(ingest.Options{Format: ingest.Parquet}, file),
+		"date order": of(ingest.Options{DateOrder: ingest.DayFirst}, file),
 		"empty rows": of(ingest.Options{EmptyRows: ingest.KeepEmptyRows}, file),
 		"cut in two": of(plain, writeFile(t, "d.csv", "a\n"), writeFile(t, "e.csv", "1\n")),
 	} {

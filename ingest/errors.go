@@ -21,9 +21,12 @@ const (
 var (
 	// ErrEmpty is matched by the error for files that have no columns to infer.
 	ErrEmpty = errors.New("the input is empty, so it has no columns")
-	// ErrDelimiter is matched by the error for a header that seems to be
-	// separated by something other than what was expected.
-	ErrDelimiter = errors.New("the file seems to use another delimiter")
+	// ErrDelimiter is matched by the error for a file that two delimiters divide
+	// equally well.
+	ErrDelimiter = errors.New("the delimiter is ambiguous")
+	// ErrTextEncoding is matched by the error for text that [Options.Encoding] does
+	// not decode.
+	ErrTextEncoding = errors.New("the text is in another encoding")
 	// ErrEmptyRow is matched by the error for a CSV row without values, unless
 	// [Options] settles what that is.
 	ErrEmptyRow = errors.New("it has no values, so it may be a row of nulls or just a gap")

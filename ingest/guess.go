@@ -41,6 +41,8 @@ func (set scalars) narrowest() schema.Type {
 type guesser struct {
 	timestamp, timestamptz func(dst []byte, text string) ([]byte, error)
 	scratch                []byte
+	readings               readings
+	dateOrder              DateOrder // of JSON
 }
 
 func newGuesser() *guesser {
@@ -205,7 +207,7 @@ func (g *guesser) observeJSONScalar(s *shape, text string, kind jsontext.Kind) {
 	switch kind {
 	case 'n':
 	case '"':
-		g.observe(s, text, anyTemporal)
+		g.observe(s, g.jsonDate(s, text), anyTemporal)
 	case '0':
 		s.seen |= sawScalar
 		s.ruledOut |= anyScalar &^ g.number(text, true)

@@ -19,7 +19,9 @@ type EmptyRows uint8
 
 // The ways to treat an empty row.
 const (
-	RefuseEmptyRows EmptyRows = iota // with [ErrEmptyRow]
+	// SkipGaps skips it, unless lakekit could have written it for a row of nulls,
+	// which is so only if every column is text. That is [ErrEmptyRow].
+	SkipGaps EmptyRows = iota
 	SkipEmptyRows
 	KeepEmptyRows // as rows of nulls
 )
@@ -29,8 +31,14 @@ const (
 type Options struct {
 	// Format overrides what the files' names say.
 	Format Format
-	// Delimiter overrides the comma of CSV and the tab of TSV.
+	// Delimiter overrides the one that the first lines of CSV or TSV show.
 	Delimiter byte
+	// Encoding is that of text without a byte-order mark, by a name that browsers
+	// know, such as "windows-1252". The default is UTF-8.
+	Encoding string
+	// DecimalMark and DateOrder settle how all numbers and dates are spelled.
+	DecimalMark DecimalMark
+	DateOrder   DateOrder
 	// EmptyRows settles what a CSV row without values is.
 	EmptyRows EmptyRows
 	// Assume says how [Debezium] events encode values, where they do not tell.
@@ -117,6 +125,7 @@ func (in *Input) Schema(ctx context.Context) (*schema.Schema, error) {
 			if err != nil {
 				return err
 			}
+			found.adoptNames(&all)
 			return all.merge(found)
 		})
 		if err != nil {

@@ -22,6 +22,7 @@ type jsonFile struct {
 	text *bufio.Reader
 	// skipNulls passes over a null that stands in place of an object.
 	skipNulls bool
+	dateOrder DateOrder
 }
 
 // jsonChunk is a chunk that ends with an object's closing brace, or with the file.
@@ -39,6 +40,7 @@ func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locati
 			return row.batch()
 		}
 		row := newRowBuilder(s, zone, capacity)
+		row.respellDates(Options{DateOrder: f.dateOrder})
 		if err := c.eachObject(row.appendJSON); err != nil {
 			return nil, err
 		}
@@ -51,6 +53,7 @@ func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
 	return mergeAll(parallel.Map(ctx, f.chunks(chunkCells), func(c jsonChunk) (*shape, error) {
 		defer c.recycle()
 		found, guess := &shape{}, newGuesser()
+		guess.dateOrder = f.dateOrder
 		if quick := (&shape{}); c.observeQuickly(quick, guess) {
 			return quick, nil
 		}

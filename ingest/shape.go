@@ -25,6 +25,7 @@ type shape struct {
 	seen sighting
 	// ruledOut holds the scalar types that some value did not fit.
 	ruledOut scalars
+	spelled  spelledShape
 	// members are an object's, in the order first seen.
 	members   []*shape
 	positions map[string]int
@@ -79,6 +80,7 @@ func (s *shape) merge(other *shape) error {
 	}
 	s.seen |= other.seen
 	s.ruledOut |= other.ruledOut
+	s.spelled.merge(other.spelled)
 	if s.declared == nil || widens(s.declared, other.declared) {
 		s.declared = other.declared
 	}

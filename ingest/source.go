@@ -3,7 +3,6 @@ package ingest
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -143,19 +142,25 @@ func (s *source) readText(stream io.Reader, format Format, use func(file) error)
 	if err != nil {
 		return err
 	}
-	if startsWith(text, byteOrderMark) {
-		_, _ = text.Discard(len(byteOrderMark)) // it is buffered
+	if text, err = decoded(text, s.options.Encoding); err != nil {
+		return err
 	}
 	switch format {
 	case JSON:
-		return use(&jsonFile{text: text})
+		return use(&jsonFile{text: text, dateOrder: s.options.DateOrder})
 	case Debezium:
 		return use(&debeziumFile{jsonFile{text: text, skipNulls: true}, s.options, s.origin})
-	case TSV:
-		return use(&csvFile{text, cmp.Or(s.options.Delimiter, '\t'), s.options.EmptyRows})
-	default:
-		return use(&csvFile{text, cmp.Or(s.options.Delimiter, ','), s.options.EmptyRows})
 	}
+	f := &csvFile{text: text, delimiter: ',', options: s.options}
+	if format == TSV {
+		f.delimiter = '\t'
+	}
+	if !s.drained || s.copyPath != "" {
+		f.reopen = func(ctx context.Context, use func(*csvFile) error) error {
+			return s.readStored(ctx, format, func(again file) error { return use(again.(*csvFile)) })
+		}
+	}
+	return use(f)
 }
 
 func unzipped(stream io.Reader) (*bufio.Reader, error) {

@@ -17,6 +17,9 @@ import (
 )
 
 var (
+	// ErrNotUTF8 is matched by the error for a string in another encoding.
+	ErrNotUTF8 = errors.New("it is not UTF-8")
+
 	errOutOfRange = errors.New("it is out of range")
 	errNotNumber  = errors.New("it is not a number")
 )
@@ -186,7 +189,7 @@ func parseScaled(text string, precision, scale int) (decimal128.Num, error) {
 
 func parseString(dst []byte, text string) ([]byte, error) {
 	if !utf8.ValidString(text) {
-		return nil, errors.New("it is not UTF-8")
+		return nil, ErrNotUTF8
 	}
 	return append(dst, text...), nil
 }

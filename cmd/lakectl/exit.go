@@ -15,6 +15,7 @@ import (
 	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -162,6 +163,12 @@ func hintFor(err error) string {
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):
 		return "Name it with --delimiter, or for tabs with --format tsv."
+	case errors.Is(err, ingest.ErrDecimalMark):
+		return "Say which with --decimal-mark point or --decimal-mark comma."
+	case errors.Is(err, ingest.ErrDateOrder):
+		return "Say which with --date-order dmy or --date-order mdy."
+	case errors.Is(err, ingest.ErrTextEncoding), errors.Is(err, schema.ErrNotUTF8):
+		return "Name the file's encoding, as in --encoding windows-1252."
 	case errors.Is(err, ingest.ErrEmptyRow):
 		return "Say which with --empty-rows keep or --empty-rows skip."
 	case errors.Is(err, ingest.ErrEmpty), errors.Is(err, ingest.ErrNoEventSchema):

@@ -17,8 +17,9 @@ import (
 
 // inputFlags are shared by the commands that read FILEs.
 type inputFlags struct {
-	format, delimiter, emptyRows textFlag
-	fill                         fillFlags
+	format, delimiter, emptyRows     textFlag
+	encoding, decimalMark, dateOrder textFlag
+	fill                             fillFlags
 	// Only upsert offers these.
 	assume      assumeFlag
 	unavailable textFlag
@@ -26,8 +27,13 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.format, "format", "read files as `FORMAT`: parquet, csv, tsv, json or jsonl (default: by their names)")
-	cmd.Flags().Var(&f.delimiter, "delimiter", "the `CHARACTER` between fields, if not a comma")
-	cmd.Flags().Var(&f.emptyRows, "empty-rows", "`keep|skip` CSV rows whose fields are all empty (default: refuse them)")
+	cmd.Flags().Var(&f.delimiter, "delimiter", "the `CHARACTER` between fields (default: as the first lines show)")
+	cmd.Flags().Var(&f.emptyRows, "empty-rows", "`keep|skip` CSV rows whose fields are all empty (default: skip them)")
+	cmd.Flags().Var(&f.encoding, "encoding", "the `NAME` of the text's encoding, such as windows-1252 (default: utf-8)")
+	cmd.Flags().Var(&f.decimalMark, "decimal-mark", "whether numbers have a decimal `point|comma` (default: as each column shows)")
+	cmd.Flags().Var(&f.dateOrder, "date-order", "`dmy|mdy`: whether 03/04/2026 has the day or the month first (default: as each column shows)")
+	completeFlag(cmd, "decimal-mark", "point", "comma")
+	completeFlag(cmd, "date-order", "dmy", "mdy")
 	f.fill.register(cmd)
 	completeFlag(cmd, "empty-rows", "keep", "skip")
 	completeFlag(cmd, "format", "parquet", "csv", "tsv", "json", "jsonl")
@@ -45,6 +51,15 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 		o.EmptyRows = ingest.SkipEmptyRows
 	default:
 		return o, usagef("--empty-rows takes keep or skip")
+	}
+	o.Encoding = string(f.encoding)
+	o.DecimalMark = map[textFlag]ingest.DecimalMark{"point": ingest.DecimalPoint, "comma": ingest.DecimalComma}[f.decimalMark]
+	if f.decimalMark != "" && o.DecimalMark == 0 {
+		return o, usagef("--decimal-mark takes point or comma")
+	}
+	o.DateOrder = map[textFlag]ingest.DateOrder{"dmy": ingest.DayFirst, "mdy": ingest.MonthFirst}[f.dateOrder]
+	if f.dateOrder != "" && o.DateOrder == 0 {
+		return o, usagef("--date-order takes dmy or mdy")
 	}
 	if f.delimiter != "" {
 		if len(f.delimiter) != 1 || f.delimiter == `"` {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -122,6 +123,7 @@ func (p Printer) writeCSV(ctx context.Context, s *schema.Schema, rows batches) e
 
 // appendCSVRow leaves a null empty, and quotes an empty string.
 func (p Printer) appendCSVRow(dst []byte, row *cells, i int) []byte {
+	rowStart := len(dst)
 	for _, c := range row.children {
 		start := len(dst)
 		var present bool
@@ -130,6 +132,12 @@ func (p Printer) appendCSVRow(dst []byte, row *cells, i int) []byte {
 			dst = p.finishCSVText(dst, start, len(dst) == start)
 		}
 		dst = append(dst, ',')
+	}
+	if len(dst)-rowStart == len(row.children) {
+		// Bare commas would pass for a gap. Where it is not text, "" is null too.
+		if at := slices.IndexFunc(row.children, func(c *cells) bool { return c.kind != schema.KindString && c.kind != schema.KindBinary }); at >= 0 {
+			dst = slices.Insert(dst, rowStart+at, '"', '"')
+		}
 	}
 	return closeWith(dst, '\n')
 }
