@@ -19,6 +19,10 @@ var ErrNoRows = errors.New("the input has no rows; nothing was done")
 // Load says how files become a table's rows. The zero value appends them to a
 // table that exists.
 type Load struct {
+	// ID, such as a run's ID or a date, makes the load happen once, in any order with
+	// others. The same ID again is a Repeat if the [Input.Digest] is the same, and
+	// otherwise fails with [ErrIDReused]. It does not go with [table.Batch].
+	ID string
 	// Write brings the rows to the table, by an overwrite or an upsert, say. Nil
 	// appends them.
 	Write func(tx *table.Tx, rows table.Source) error
@@ -41,6 +45,9 @@ type Loaded struct {
 // all. The options configure the write, and a table that it makes.
 func (in *Input) Load(ctx context.Context, cat catalog.Catalog, name string, how Load, opts ...table.Option) (Loaded, error) {
 	l := &loading{Load: how, in: in, cat: cat, name: name, opts: opts}
+	if err := l.claimID(ctx); err != nil {
+		return Loaded{}, err
+	}
 	return l.run(ctx)
 }
 
@@ -52,15 +59,20 @@ type loading struct {
 	name   string
 	opts   []table.Option
 	result Loaded
+	// claim is nil for a load that the ledger does not record.
+	claim *claim
 }
 
 func (l *loading) run(ctx context.Context) (Loaded, error) {
-	t, err := table.Open(ctx, l.cat, l.name, l.opts...)
+	t, err := table.Open(ctx, l.cat, l.name, l.options()...)
 	if l.Create && isMissing(err) {
 		if err = l.create(ctx); !errors.Is(err, catalog.ErrTableExists) {
 			return l.outcome(err)
 		}
-		t, err = table.Open(ctx, l.cat, l.name, l.opts...) // another load made the table first
+		t, err = table.Open(ctx, l.cat, l.name, l.options()...) // another load made the table first
+	}
+	if err == nil {
+		err = l.checkClaim(ctx, t)
 	}
 	if err == nil {
 		l.result = Loaded{}
@@ -70,6 +82,9 @@ func (l *loading) run(ctx context.Context) (Loaded, error) {
 }
 
 func (l *loading) outcome(err error) (Loaded, error) {
+	if errors.Is(err, errRepeat) {
+		return Loaded{Commit: table.Commit{Repeat: true}}, nil
+	}
 	if err != nil {
 		return Loaded{}, err
 	}
@@ -84,7 +99,8 @@ func (l *loading) create(ctx context.Context) error {
 		return err
 	}
 	l.result = Loaded{Created: true}
-	_, l.result.Commit, err = table.CreateTx(ctx, l.cat, l.name, s, func(tx *table.Tx) error { return l.write(ctx, tx) }, l.opts...)
+	_, l.result.Commit, err = table.CreateTx(ctx, l.cat, l.name, s, func(tx *table.Tx) error { return l.write(ctx, tx) }, l.options()...)
+	l.afterCreate(ctx, err)
 	return err
 }
 

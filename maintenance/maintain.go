@@ -80,7 +80,7 @@ type MaintainStep struct {
 }
 
 // Maintain does the routine upkeep of a table, of a namespace and those below it, or
-// with an empty target of the whole catalog. It first expires snapshots and removes
+// with an empty target of the whole catalog, and of their ledgers. It first expires snapshots and removes
 // orphans in every table, and then compacts and rewrites manifests, so that a time limit
 // cuts the long work short rather than the quick.
 //
@@ -94,6 +94,9 @@ func Maintain(ctx context.Context, cat catalog.Catalog, target string, o Maintai
 	names, err := tablesToMaintain(ctx, cat, target)
 	if err != nil {
 		return report, err
+	}
+	if target != "" {
+		names = withLedgers(ctx, cat, names)
 	}
 	if o.TimeLimit > 0 {
 		var cancel context.CancelFunc

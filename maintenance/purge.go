@@ -27,10 +27,11 @@ type PurgePlan struct {
 	planned string // the metadata file that it holds for
 	// The indexes are what leads to the contents, so they go last.
 	contents, indexes fileList
+	ledger            *PurgePlan // nil if the table has none
 }
 
-// PlanPurge finds all that a table reaches, its earlier metadata and its orphans. It
-// changes nothing, and stops for the same reasons as [PlanOrphans].
+// PlanPurge finds all that a table reaches, its earlier metadata, its orphans and its
+// ledger. It changes nothing, and stops for the same reasons as [PlanOrphans].
 func PlanPurge(ctx context.Context, t *table.Table) (*PurgePlan, error) {
 	entry, err := t.Entry(ctx)
 	if err != nil {
@@ -45,8 +46,14 @@ func PlanPurge(ctx context.Context, t *table.Table) (*PurgePlan, error) {
 		r.dryRun = true
 		p.Removal, err = r.remove(ctx, p.all())
 	}
+	if err == nil {
+		p.ledger, err = planLedgerPurge(ctx, t.Catalog(), entry)
+	}
 	if err != nil {
 		return nil, notPurged(t, err)
+	}
+	if p.ledger != nil {
+		p.add(p.ledger.Removal)
 	}
 	return p, nil
 }
@@ -93,7 +100,15 @@ func planPurge(ctx context.Context, t *table.Table, resumed bool) (*PurgePlan, e
 
 // ToDelete yields the files that Run would delete.
 func (p *PurgePlan) ToDelete(ctx context.Context) iter.Seq2[File, error] {
-	return deletable(ctx, p.search, p.all())
+	return func(yield func(File, error) bool) {
+		for plan := p; plan != nil; plan = plan.ledger {
+			for f, err := range deletable(ctx, plan.search, plan.all()) {
+				if !yield(f, err) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (p *PurgePlan) all() iter.Seq[File] {

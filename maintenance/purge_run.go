@@ -137,6 +137,10 @@ func (p *PurgePlan) destroy(ctx context.Context, entry *catalog.Entry, done *Rem
 	if done.add(indexes); err != nil {
 		return err
 	}
+	ledger, err := purgeLedger(ctx, cat, entry)
+	if done.add(ledger); err != nil {
+		return err
+	}
 	if err := cat.Drop(ctx, entry.Name); err != nil {
 		return err
 	}

@@ -74,6 +74,9 @@ func (t *Table) With(opts ...Option) *Table {
 // Branch returns the branch that the handle writes to: main, or that of [OnBranch].
 func (t *Table) Branch() string { return t.settings.writeWith(nil).branch }
 
+// IsDryRun reports whether the handle was given [DryRun].
+func (t *Table) IsDryRun() bool { return t.settings.writeWith(nil).dryRun }
+
 // Name returns the table's name, or the location that [OpenFile] was given.
 func (t *Table) Name() string {
 	if t.file != nil {

@@ -218,7 +218,7 @@ func (tx *Tx) apply(a *attempt) error {
 	if err := checkRef(a.base.Metadata, metadata.Branch, tx.settings.branch); err != nil {
 		return err
 	}
-	record, err := tx.nextRecord(a.base.Metadata)
+	record, err := tx.recordIn(a)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type writeSettings struct {
 	branch            string
 	labels            map[string]string
 	batch             *WriterRecord
+	next              *nextBatch
 	follows           *string // the checkpoint of the batch before
 	dryRun            bool
 	allowEmpty, force bool                               // of an overwrite
@@ -43,6 +44,12 @@ func (t *Table) writeSettings(meta *metadata.Table, opts []WriteOption) (w write
 		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return w, fmt.Errorf("label %q has no name, or is not UTF-8", key)
 		}
+	}
+	if w.next != nil {
+		if w.batch != nil {
+			return w, fmt.Errorf("a write cannot be a batch of both %q and %q", w.batch.Writer, w.next.writer)
+		}
+		w.batch = &WriterRecord{Writer: w.next.writer} // the rest is settled by each attempt
 	}
 	if w.batch != nil {
 		if err := w.batch.check(); err != nil {

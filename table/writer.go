@@ -111,7 +111,7 @@ func (t *Table) Writer(ctx context.Context, name string, opts ...WriteOption) (*
 // nextRecord returns the record that tx would leave in meta, or nil if tx is no batch.
 func (tx *Tx) nextRecord(meta *metadata.Table) (*summaryRecord, error) {
 	batch, follows := tx.settings.batch, tx.settings.follows
-	if batch == nil {
+	if batch == nil || tx.settings.next != nil {
 		return nil, nil
 	}
 	next := &summaryRecord{position: position{batch.Batch, batch.Checkpoint}}

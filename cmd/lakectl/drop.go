@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/table"
 )
 
 type dropFlags struct {
@@ -50,8 +51,7 @@ func (a *app) drop(ctx context.Context, arg string, f *dropFlags) error {
 	if err == nil && f.write.dryRun {
 		_, err = cat.Locate(ctx, name)
 	} else if err == nil {
-		entry, _ = cat.Load(ctx, name) // a table too damaged to load can still be dropped
-		err = cat.Drop(ctx, name)
+		entry, err = table.Drop(ctx, cat, name)
 	}
 	switch {
 	case f.ifExists && isMissing(err):

@@ -85,7 +85,7 @@ func statusOf(err error) int {
 		return exitUnknown
 	case partly:
 		return exitPartly
-	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced):
+	case errors.Is(err, catalog.ErrConflict), errors.Is(err, catalog.ErrReplaced), errors.Is(err, table.ErrFenced), errors.Is(err, ingest.ErrIDReused):
 		return exitConflict
 	case faulty, broken:
 		return exitFaults
@@ -135,6 +135,8 @@ func hintFor(err error) string {
 		return "'lakectl check TABLE --drop RULE' does that."
 	case errors.Is(err, table.ErrUnchecked):
 		return "'lakectl branch create TABLE NAME --at WHEN' makes one, and 'lakectl publish' checks it."
+	case errors.Is(err, ingest.ErrIDReused):
+		return "The files or the flags for reading them differ. To load these as well, give another --load-id."
 	case errors.Is(err, table.ErrNoRef):
 		return "'lakectl inspect TABLE refs' shows the branches and tags; 'lakectl branch create' makes a branch."
 	case errors.Is(err, table.ErrRefExists):
@@ -150,7 +152,7 @@ func hintFor(err error) string {
 	case errors.Is(err, table.ErrDuplicateKey), errors.Is(err, table.ErrOrderLost):
 		return "Name the column that tells which row is the latest with --latest-by."
 	case errors.Is(err, table.ErrDeletesNeedWriter):
-		return "Add --writer NAME --batch N, or mark rows in place of removing them with --soft-delete COLUMN."
+		return "Add --writer NAME --batch N or --load-id, or mark rows in place of removing them with --soft-delete COLUMN."
 	case errors.Is(err, ingest.ErrEncoding):
 		return "Say which with --assume ENCODING, or for one column --assume COLUMN=ENCODING."
 	case errors.Is(err, ingest.ErrChangeEvents):

@@ -84,19 +84,25 @@ type input struct {
 	activity string
 }
 
-func (a *app) openInput(ctx context.Context, f inputFlags, locations []string) (*input, error) {
+// inputOptions says how to read files, with progress shown as that of in.
+func (a *app) inputOptions(f inputFlags, in *input) (o ingest.Options, err error) {
 	s, err := a.flags.resolved()
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	o, err := f.options()
-	if err != nil {
-		return nil, err
-	}
-	in := &input{activity: "Loading"}
+	o, err = f.options()
 	o.Store = storage.New(s.properties)
 	o.OnProgress = func(file string, done, size int64) {
 		a.progress.show(in.activity+" "+path.Base(file), done, size, true)
+	}
+	return o, err
+}
+
+func (a *app) openInput(ctx context.Context, f inputFlags, locations []string) (*input, error) {
+	in := &input{activity: "Loading"}
+	o, err := a.inputOptions(f, in)
+	if err != nil {
+		return nil, err
 	}
 	if slices.Contains(locations, "-") {
 		o.Stdin = interruptible(ctx, os.Stdin)

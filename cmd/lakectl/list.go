@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/output"
 )
 
@@ -43,13 +45,16 @@ func (a *app) list(ctx context.Context, args []string) error {
 	return output.Records(ctx, a.printer(nil), listed)
 }
 
-// tableNames returns the tables of a namespace, or all of them for "".
+// tableNames returns the tables of a namespace, or for "" all but the ledgers.
 func (a *app) tableNames(ctx context.Context, namespace string) ([]string, error) {
 	cat, err := a.openCatalog(ctx)
 	if err != nil {
 		return nil, err
 	}
 	tables, err := cat.Tables(ctx, namespace)
+	if namespace == "" {
+		tables = slices.DeleteFunc(tables, catalog.Ident.IsLedger)
+	}
 	names := make([]string, len(tables))
 	for i, name := range tables {
 		names[i] = name.String()

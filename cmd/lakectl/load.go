@@ -22,9 +22,17 @@ type loadFlags struct {
 }
 
 func (f *loadFlags) register(a *app, cmd *cobra.Command) {
+	f.registerShared(a, cmd)
+	f.write.register(a, cmd, withBatch)
+	cmd.Flags().Var(&f.write.loadID, "load-id", "apply this load once, in any order with others; `TEXT` is a run's ID or a date")
+	cmd.MarkFlagsMutuallyExclusive("load-id", "writer")
+}
+
+// registerShared adds the flags that ingest takes too.
+func (f *loadFlags) registerShared(a *app, cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.create, "create", false, "make the table if it is missing, by default with a schema inferred from the files")
 	cmd.Flags().BoolVar(&f.skipIfEmpty, "skip-if-empty", false, "exit with 99 if the files have no rows")
-	f.write.register(a, cmd, withBranch, withLabels, withBatch, withDryRun)
+	f.write.register(a, cmd, withBranch, withLabels, withDryRun)
 	f.input.register(cmd)
 	f.definition.register(cmd)
 }
@@ -53,6 +61,7 @@ func (f *loadFlags) check(name string, l loader) error {
 // how is the load that the flags ask for, in append, overwrite, upsert and ingest.
 func (f *loadFlags) how(l loader) ingest.Load {
 	return ingest.Load{
+		ID:        string(f.write.loadID),
 		Write:     l.write,
 		Create:    f.create,
 		SkipEmpty: f.skipIfEmpty,

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -111,5 +112,6 @@ func (a *app) namespaceNames(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cat.Namespaces(ctx)
+	names, err := cat.Namespaces(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return name == catalog.LedgerNamespace }), err
 }

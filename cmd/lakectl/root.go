@@ -61,7 +61,7 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	completeFlag(root, "output", outputFormats()...)
 
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Rows:", a.appendCommand(), a.overwriteCommand(), a.upsertCommand(), a.updateCommand(), a.deleteCommand(),
+	addGroup(root, "Rows:", a.appendCommand(), a.ingestCommand(), a.overwriteCommand(), a.upsertCommand(), a.updateCommand(), a.deleteCommand(),
 		a.addFilesCommand(), a.scanCommand(), a.timeTravelCommand(), a.changesCommand(), a.profileCommand())
 	addGroup(root, "Tables:", a.createCommand(), a.listCommand(), a.describeCommand(), a.schemaCommand(), a.alterCommand(),
 		a.renameCommand(), a.dropCommand(), a.registerCommand(), a.namespaceCommand(), a.resolveCommand())

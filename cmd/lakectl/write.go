@@ -17,6 +17,7 @@ type writeFlags struct {
 	labels pairsFlag
 	dryRun bool
 	batch  batchFlags
+	loadID textFlag
 }
 
 // A writeFlag adds some of [writeFlags] to a command.

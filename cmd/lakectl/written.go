@@ -41,6 +41,10 @@ type phrase struct {
 
 func (a *app) reportWritten(ctx context.Context, f *writeFlags, w written, p phrase) {
 	target := f.target(w.Table)
+	if w.Repeat && f.loadID != "" {
+		report(ctx, a, w, "Load %q is already in %s; nothing was changed.", f.loadID, target)
+		return
+	}
 	if w.Repeat {
 		report(ctx, a, w, "Batch %d of writer %q is already in %s; nothing was changed.", f.batch.number.value, f.batch.writer, target)
 		return

@@ -67,6 +67,32 @@ func (p pointers) Tables(ctx context.Context, namespace string) (names []catalog
 	return names, err
 }
 
+func (p pointers) Rename(ctx context.Context, from, to catalog.Ident) error {
+	return p.call(ctx, "Rename", from.String(), func() error { return p.process.world.move(from, &to) })
+}
+
+func (p pointers) Drop(ctx context.Context, name catalog.Ident) error {
+	return p.call(ctx, "Drop", name.String(), func() error { return p.process.world.move(name, nil) })
+}
+
+// move gives a pointer another name, or none.
+func (w *World) move(from catalog.Ident, to *catalog.Ident) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	location, ok := w.pointers[from]
+	if !ok {
+		return fmt.Errorf("%w: %s", catalog.ErrNoTable, from)
+	}
+	if to != nil {
+		if _, taken := w.pointers[*to]; taken {
+			return fmt.Errorf("%w: %s", catalog.ErrTableExists, to)
+		}
+		w.pointers[*to] = location
+	}
+	delete(w.pointers, from)
+	return nil
+}
+
 var errMoved = errors.New("the pointer has moved")
 
 func (p pointers) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
