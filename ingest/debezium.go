@@ -85,11 +85,11 @@ func (b *changeBuilder) addEvent(r *jsonReader) (err error) {
 	if hasRow, err := e.read(r); err != nil || !hasRow {
 		return err
 	}
-	if b.order, err = e.Source.appendPosition(b.order[:0]); err != nil {
+	if b.order, err = e.Source.appendPosition(append(b.order[:0], e.phase())); err != nil {
 		return err
 	}
-	// A snapshot's reads may have no position, and then rightly come first.
-	if err := b.origin.check(e.Source.Table, e.Op != "r", len(b.order) > 0); err != nil {
+	// Reads may have no position, and then rightly come first.
+	if err := b.origin.check(e.Source.Table, e.Op != "r", len(b.order) > 1); err != nil {
 		return err
 	}
 	if err := b.bind(e.Schema); err != nil {
@@ -203,28 +203,6 @@ func (b *changeBuilder) available(before, after []given, newKey bool) ([]given, 
 		values = append(values, g)
 	}
 	return values, nil
-}
-
-// isFiller reports whether a value of the row before may be made up. PostgreSQL logs
-// only the key by default, and Debezium gives the other columns null, or if they
-// are required their default or a zero.
-func (b *changeBuilder) isFiller(g given) bool {
-	if connector := b.event.Source.Connector; connector != "postgresql" && connector != "" {
-		return false
-	}
-	switch text := view(g.value); text {
-	case "null", "0", "0.0", "false", `""`, `"AA=="`, `"0"`, "[]":
-		return true
-	default:
-		return text == b.defaults[g.column] || bytes.HasPrefix(g.value, []byte(`"1970-01-01`))
-	}
-}
-
-// addDelete leaves out fillers, since a version of 0 would make the delete seem old.
-func (b *changeBuilder) addDelete(before []given) error {
-	return b.addRow("delete", slices.DeleteFunc(before, func(g given) bool {
-		return b.unavailable.matches(g.value) || !b.isKey(g) && b.isFiller(g)
-	}))
 }
 
 func (b *changeBuilder) addRow(change string, values []given) error {

@@ -28,9 +28,16 @@ const (
 	BytesHex    Encoding = "bytes-hex"
 )
 
+// What a PostgreSQL event's row before holds: real values only in the upsert's key,
+// or everywhere, as with REPLICA IDENTITY FULL. These take no column.
+const (
+	BeforeKey  Encoding = "before-key"
+	BeforeFull Encoding = "before-full"
+)
+
 // rivals returns the encodings of the same values as e, or nil if it is none.
 func (e Encoding) rivals() []Encoding {
-	for _, family := range [][]Encoding{{Millis, Micros, Nanos}, {DecimalBase64, DecimalString}, {BytesBase64, BytesHex}} {
+	for _, family := range [][]Encoding{{Millis, Micros, Nanos}, {DecimalBase64, DecimalString}, {BytesBase64, BytesHex}, {BeforeKey, BeforeFull}} {
 		if slices.Contains(family, e) {
 			return family
 		}
@@ -53,7 +60,10 @@ func (all Assumptions) Check() error {
 	for i, a := range all {
 		rivals := a.Encoding.rivals()
 		if rivals == nil {
-			return fmt.Errorf("%q is no encoding; there are ms, us, ns, decimal-base64, decimal-string, bytes-base64 and bytes-hex", a.Encoding)
+			return fmt.Errorf("%q is no encoding; there are ms, us, ns, decimal-base64, decimal-string, bytes-base64, bytes-hex, before-key and before-full", a.Encoding)
+		}
+		if rivals[0] == BeforeKey && a.Column != "" {
+			return fmt.Errorf("%s is about whole rows, so it takes no column", a.Encoding)
 		}
 		for _, earlier := range all[:i] {
 			if earlier.Column == a.Column && earlier != a && slices.Contains(rivals, earlier.Encoding) {

@@ -90,11 +90,22 @@ func (e *event) check() error {
 	return nil
 }
 
+// phase sorts before an event's position. A snapshot's reads come first, since their
+// position may be later than that of a change which was not yet committed when they
+// were made. An incremental snapshot's are part of the stream.
+func (e *event) phase() byte {
+	if e.Op == "r" && !strings.EqualFold(string(e.Source.Snapshot), "incremental") {
+		return 0
+	}
+	return 1
+}
+
 // eventSource tells where in a database's log a change is. Connectors write some of
 // these as numbers and some as strings.
 type eventSource struct {
 	Connector string `json:"connector"`
 	Table     string `json:"table"`
+	Snapshot  scalar `json:"snapshot"`
 
 	LSN      scalar `json:"lsn"`
 	Sequence scalar `json:"sequence"`

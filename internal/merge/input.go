@@ -28,7 +28,9 @@ type Input struct {
 	everGiven slotSet
 	// partial is set if some row may take a value from the stored one.
 	partial bool
-	kept    map[string]int // the slot of each name that KeepColumn has held
+	// ownKey is set if the key is the one that the table declares.
+	ownKey bool
+	kept   map[string]int // the slot of each name that KeepColumn has held
 
 	sieve   *keys.Sieve
 	extents []*filter.Extent // of each key column
@@ -49,7 +51,8 @@ type kind = uint8
 const (
 	plainRow kind = iota // one that is no change, and so has no place among others of its key
 	insertRow
-	deleteRow
+	deleteRow // and every kind after it is a delete too
+	doubtfulDeleteRow
 )
 
 // NewInput returns an empty input for a table whose schema is s.
@@ -62,7 +65,7 @@ func NewInput(ctx context.Context, s *schema.Schema, o Options) (*Input, error) 
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{rules: r, everGiven: r.slots.newSet(), kept: map[string]int{}, sieve: keys.NewSieve(o.Budget / 16)}
+	in := &Input{rules: r, ownKey: r.isKeyOf(s), everGiven: r.slots.newSet(), kept: map[string]int{}, sieve: keys.NewSieve(o.Budget / 16)}
 	for _, i := range r.key {
 		in.extents = append(in.extents, filter.NewExtent(r.slots[i].Field, int(min(o.Budget/32/int64(len(r.key)), 4<<20))))
 	}
@@ -124,7 +127,7 @@ func (in *Input) Add(raw arrow.RecordBatch) error {
 	numbers := make([]int64, n)
 	for row := range numbers {
 		numbers[row] = in.rows + int64(row)
-		in.partial = in.partial || in.flag >= 0 || kinds[row] != deleteRow && !in.setOf(given, row).hasFirst(in.tableSlots)
+		in.partial = in.partial || in.flag >= 0 || kinds[row] < deleteRow && !in.setOf(given, row).hasFirst(in.tableSlots)
 	}
 	in.rows += int64(n)
 	columns := slices.Clone(b.Columns()[:in.tableColumns])

@@ -99,16 +99,20 @@ func (in *Input) kindsOf(b arrow.RecordBatch) ([]kind, error) {
 			kinds[row] = insertRow
 		case changes.Value(row) == "delete":
 			kinds[row] = deleteRow
+		case changes.Value(row) == DoubtfulDelete:
+			if kinds[row] = doubtfulDeleteRow; !in.ownKey {
+				return nil, errDoubtfulKey
+			}
 		default:
 			return nil, in.errorAt(in.change, row, fmt.Errorf(`%.60q is neither "insert" nor "delete"`, changes.Value(row)))
 		}
 	}
 	if in.DeleteWhen != nil {
 		for _, row := range in.deleteWhen.Rows(func(id int) arrow.Array { return in.leaf(b, in.slots.index(id)) }, len(kinds)) {
-			kinds[row] = deleteRow
+			kinds[row] = max(kinds[row], deleteRow)
 		}
 	}
-	if in.flag < 0 && !in.MayDelete && slices.Contains(kinds, deleteRow) {
+	if in.flag < 0 && !in.MayDelete && slices.Max(kinds) >= deleteRow {
 		return nil, ErrDeletesNeedWriter
 	}
 	return kinds, nil
@@ -122,7 +126,7 @@ func (in *Input) checkVersions(b arrow.RecordBatch, kinds []kind) error {
 		return nil
 	}
 	for versions, row := in.leaf(b, in.version), 0; row < len(kinds) && versions.NullN() > 0; row++ {
-		if versions.IsNull(row) && kinds[row] != deleteRow {
+		if versions.IsNull(row) && kinds[row] < deleteRow {
 			return in.errorAt(in.version, row, errNoVersion)
 		}
 	}
@@ -134,7 +138,7 @@ func (in *Input) flags(b arrow.RecordBatch, kinds []kind, given []byte) arrow.Ar
 	own, flags := in.leaf(b, in.flag).(*array.Boolean), column.NewBuilder(arrow.FixedWidthTypes.Boolean, len(kinds))
 	for row, k := range kinds {
 		set, flag := in.setOf(given, row), []byte{0}
-		if k == deleteRow || set.has(in.flag) && own.IsValid(row) && own.Value(row) {
+		if k >= deleteRow || set.has(in.flag) && own.IsValid(row) && own.Value(row) {
 			flag[0] = 1
 		}
 		set.add(in.flag, in.flag+1)

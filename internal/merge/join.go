@@ -214,6 +214,9 @@ func (r *joinRun) apply(w *window) error {
 			return err
 		}
 	}
+	if w.doubt != nil {
+		return w.doubt
+	}
 	inserts := r.newPlan(w, nil)
 	for key, has := range matched {
 		if !has {

@@ -96,6 +96,11 @@ func (p *plan) notOlder(changes []change) []change {
 	if !slices.ContainsFunc(changes, isOlder) {
 		return changes
 	}
+	for _, c := range changes {
+		if least == 0 && isOlder(c) { // a row that is marked already needs no delete
+			p.window.skipOlder(c.row)
+		}
+	}
 	return slices.DeleteFunc(slices.Clone(changes), isOlder)
 }
 

@@ -27,6 +27,7 @@ type window struct {
 
 	changes []change
 	starts  []int32 // where each key's changes start, and then where the last end
+	doubt   error   // why a delete cannot be left out
 }
 
 // A change is a row of a window.
@@ -83,7 +84,7 @@ func (in *Input) newWindow(b arrow.RecordBatch) (*window, error) {
 		}
 		w.addKey(from, to)
 	}
-	return w, nil
+	return w, w.doubt
 }
 
 // addKey takes the rows of one key, but for those older than one before them.
@@ -92,6 +93,7 @@ func (w *window) addKey(from, to int32) {
 	for row := from; row < to; row++ {
 		if v := w.version(row); v != nil {
 			if newest >= 0 && w.in.compareVersions(v, w.versions[1].At(int(newest))) < 0 {
+				w.skipOlder(row)
 				continue
 			}
 			newest = row
@@ -140,7 +142,7 @@ func (w *window) cutLastKey() arrow.RecordBatch {
 func (w *window) keys() int                  { return len(w.starts) - 1 }
 func (w *window) changesOf(key int) []change { return w.changes[w.starts[key]:w.starts[key+1]] }
 func (w *window) key(key int) []byte         { return w.keyOfRow(w.changes[w.starts[key]].row) }
-func (w *window) isDelete(c change) bool     { return w.kinds[c.row] == deleteRow }
+func (w *window) isDelete(c change) bool     { return w.kinds[c.row] >= deleteRow }
 func (w *window) givenBy(c change) slotSet   { return w.in.setOf(w.given, int(c.row)) }
 
 func (w *window) keyOfRow(row int32) []byte {
