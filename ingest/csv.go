@@ -91,7 +91,7 @@ func (f *csvFile) build(c chunk, h header, positions []int, row *builder) (arrow
 }
 
 func (f *csvFile) infer(ctx context.Context) (*shape, error) {
-	h, err := f.readHeader(nil)
+	h, err := f.readHeader(evolving(ctx))
 	if err != nil || h.names == nil {
 		return &shape{}, err
 	}
@@ -100,7 +100,7 @@ func (f *csvFile) infer(ctx context.Context) (*shape, error) {
 		return f.observe(c, h)
 	}))
 	if err == nil {
-		err = f.settleSpellings(found)
+		err = f.settleSpellings(found, h.table)
 	}
 	if err == nil && found.namesLookLikeValues() {
 		err = atLine(h.line, errors.New("it looks like a row, not a header; add a header, or give the table's schema"))
@@ -121,6 +121,9 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 			return errors.New("the header is repeated here; load joined files one by one")
 		}
 		for i, field := range cells {
+			if h.table != nil {
+				guess.measureCell(found.members[i], field.text)
+			}
 			if field.text != "" {
 				guess.observeCell(found.members[i], field.text)
 			}

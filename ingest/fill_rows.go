@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -24,11 +23,7 @@ func (f *filledFile) infer(ctx context.Context) (*shape, error) {
 	}
 	guess := newGuesser()
 	for _, fill := range f.fills {
-		name := fill.column
-		if i := slices.IndexFunc(found.members, func(m *shape) bool { return strings.EqualFold(m.name, name) }); i >= 0 {
-			name = found.members[i].name
-		}
-		member, err := found.member([]byte(name))
+		member, err := found.memberLike(fill.column)
 		switch {
 		case err != nil:
 			return nil, err
@@ -36,6 +31,7 @@ func (f *filledFile) infer(ctx context.Context) (*shape, error) {
 		case fill.declared != nil:
 			member.declared = fill.declared
 		default:
+			member.reach.note(fill.text)
 			guess.observe(member, fill.text, anyScalar)
 		}
 	}

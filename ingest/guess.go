@@ -43,6 +43,8 @@ type guesser struct {
 	scratch                []byte
 	readings               readings
 	dateOrder              DateOrder // of JSON
+	// measures has it note the reach of numbers.
+	measures bool
 }
 
 func newGuesser() *guesser {
@@ -204,6 +206,9 @@ func (g *guesser) observeJSON(s *shape, r *jsonReader, depth int) error {
 }
 
 func (g *guesser) observeJSONScalar(s *shape, text string, kind jsontext.Kind) {
+	if g.measures {
+		s.reach.note(text)
+	}
 	switch kind {
 	case 'n':
 	case '"':

@@ -14,6 +14,7 @@ type spelledShape struct {
 	evidence
 	// ruledOut is that of the second reading.
 	ruledOut scalars
+	reach    reach
 	// convincing is set by a value that is not as likely to be a code.
 	convincing bool
 }
@@ -21,6 +22,7 @@ type spelledShape struct {
 func (s *spelledShape) merge(other spelledShape) {
 	s.add(other.evidence)
 	s.ruledOut |= other.ruledOut
+	s.reach.merge(other.reach)
 	s.convincing = s.convincing || other.convincing
 }
 
@@ -77,8 +79,9 @@ func mayBeCode(text string) bool {
 }
 
 // settleSpellings picks the reading of each column once a whole file is observed,
-// as a speller will for its rows.
-func (f *csvFile) settleSpellings(found *shape) error {
+// as a speller will for its rows. For a column that onto has, the speller will also
+// say what is ambiguous.
+func (f *csvFile) settleSpellings(found *shape, onto *schema.Schema) error {
 	notations, ofNumbers := make([]*notation, len(found.members)), []evidence(nil)
 	for i, m := range found.members {
 		if m.seen == 0 {
@@ -102,16 +105,24 @@ func (f *csvFile) settleSpellings(found *shape) error {
 		if !s.trustPlain {
 			doubtful = cmp.Or(doubtful, m.spelled.plain)
 		}
-		if n := notations[i]; n != nil && s.unsure && doubtful != "" {
+		if n := notations[i]; n != nil && s.unsure && doubtful != "" && !hasColumn(onto, m.name) {
 			var v readings
 			v.read(n, doubtful)
 			return inColumn(m.name, v.ambiguity(n, doubtful))
 		}
 		if s.reading == 1 {
-			m.ruledOut = m.spelled.ruledOut
+			m.ruledOut, m.reach = m.spelled.ruledOut, m.spelled.reach
 		}
 	}
 	return nil
+}
+
+func hasColumn(s *schema.Schema, name string) bool {
+	if s == nil {
+		return false
+	}
+	_, err := findColumn(s, s.Fields(), name)
+	return err == nil
 }
 
 // jsonDate returns the plain form of a JSON string that is a date, or else the string.

@@ -68,6 +68,8 @@ type Options struct {
 // concurrent use.
 type Input struct {
 	sources []*source
+	// omitEmpty has Schema leave out the columns that have no value.
+	omitEmpty bool
 }
 
 // New returns the files at locations, which are opened when they are read.
@@ -132,7 +134,10 @@ func (in *Input) Schema(ctx context.Context) (*schema.Schema, error) {
 			return nil, err
 		}
 	}
-	return all.schema()
+	if t, hasValues := all.typeOfValues().(*schema.StructType); in.omitEmpty && hasValues {
+		return schemaOf(t.FieldList)
+	}
+	return schemaOf(all.fields())
 }
 
 // Close removes the temporary copies of pipes.

@@ -54,6 +54,7 @@ func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
 		defer c.recycle()
 		found, guess := &shape{}, newGuesser()
 		guess.dateOrder = f.dateOrder
+		guess.measures = evolving(ctx) != nil
 		if quick := (&shape{}); c.observeQuickly(quick, guess) {
 			return quick, nil
 		}

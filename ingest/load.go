@@ -30,6 +30,13 @@ type Load struct {
 	Create bool
 	// Schema gives the columns of a table that Create makes. Nil is [Input.Schema].
 	Schema func(in *Input) (*schema.Schema, error)
+	// Evolve adds the columns and nested fields that the table lacks, and widens those
+	// that are too narrow, in the same commit as the rows. One that has only nulls so
+	// far is left out. It reads the files twice.
+	Evolve bool
+	// NeverAdd names columns that Evolve passes over, such as those that only an
+	// upsert's DeleteWhen tests.
+	NeverAdd []string
 	// SkipEmpty fails with [ErrNoRows], and makes no table, if there are no rows.
 	SkipEmpty bool
 }
@@ -39,6 +46,8 @@ type Loaded struct {
 	table.Commit
 	// Created tells that the load made the table.
 	Created bool
+	// Evolved is what Evolve changed.
+	Evolved []schema.Difference
 }
 
 // Load brings the files' rows to the table called name, in one commit or not at
@@ -61,6 +70,8 @@ type loading struct {
 	result Loaded
 	// claim is nil for a load that the ledger does not record.
 	claim *claim
+	// evolvedFrom is the schema that the latest attempt changed, if it did.
+	evolvedFrom *schema.Schema
 }
 
 func (l *loading) run(ctx context.Context) (Loaded, error) {
@@ -76,7 +87,7 @@ func (l *loading) run(ctx context.Context) (Loaded, error) {
 	}
 	if err == nil {
 		l.result = Loaded{}
-		l.result.Commit, err = t.Write(ctx, func(tx *table.Tx) error { return l.write(ctx, tx) })
+		l.result.Commit, err = l.commit(ctx, t)
 	}
 	return l.outcome(err)
 }
@@ -105,6 +116,8 @@ func (l *loading) create(ctx context.Context) error {
 }
 
 func (l *loading) newSchema(ctx context.Context) (*schema.Schema, error) {
+	l.in.omitEmpty = l.Evolve
+	defer func() { l.in.omitEmpty = false }()
 	if l.Schema != nil {
 		return l.Schema(l.in)
 	}
@@ -115,6 +128,13 @@ func (l *loading) newSchema(ctx context.Context) (*schema.Schema, error) {
 // returns. After a lost race it is called again, with another transaction.
 func (l *loading) write(ctx context.Context, tx *table.Tx) error {
 	rows := table.Source(l.in.Rows)
+	tx.RecordSources(l.in.locations()...)
+	if l.Evolve {
+		var err error
+		if rows, err = l.evolve(ctx, tx, rows); err != nil {
+			return err
+		}
+	}
 	if l.SkipEmpty {
 		rows = refuseEmpty(rows)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakekit/lakekit/internal/datafile"
 	"github.com/lakekit/lakekit/internal/merge"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/schema"
@@ -55,17 +56,19 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 }
 
 func (f *parquetFile) infer(ctx context.Context) (*shape, error) {
-	s, _, err := rowio.ReadParquet(ctx, f.file, parquetLabel)
+	opened, s, err := datafile.OpenAsIs(ctx, f.file, parquetLabel, chunkBytes)
 	if err != nil {
 		return nil, err
 	}
 	found := &shape{seen: sawObject}
-	for _, field := range s.Fields() {
+	for i, field := range s.Fields() {
 		member, err := found.member([]byte(field.Name))
 		if err != nil {
 			return nil, err
 		}
-		member.declared, member.required = field.Type, field.Required
+		if opened.HasType(i) {
+			member.declared, member.required = field.Type, field.Required
+		}
 	}
 	return found, nil
 }

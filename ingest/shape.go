@@ -26,6 +26,7 @@ type shape struct {
 	// ruledOut holds the scalar types that some value did not fit.
 	ruledOut scalars
 	spelled  spelledShape
+	reach    reach
 	// members are an object's, in the order first seen.
 	members   []*shape
 	positions map[string]int
@@ -81,18 +82,12 @@ func (s *shape) merge(other *shape) error {
 	s.seen |= other.seen
 	s.ruledOut |= other.ruledOut
 	s.spelled.merge(other.spelled)
-	if s.declared == nil || widens(s.declared, other.declared) {
-		s.declared = other.declared
-	}
+	s.reach.merge(other.reach)
+	s.declared = holdingBoth(s.declared, other.declared)
 	if other.element != nil {
 		return s.elementShape().merge(other.element)
 	}
 	return nil
-}
-
-func widens(from, to schema.Type) bool {
-	a, b := schema.KindOf(from), schema.KindOf(to)
-	return a == schema.KindInt && b == schema.KindLong || a == schema.KindFloat && b == schema.KindDouble
 }
 
 func mergeAll(shapes iter.Seq2[*shape, error]) (*shape, error) {
@@ -121,11 +116,11 @@ func (s *shape) namesLookLikeValues() bool {
 	})
 }
 
-func (s *shape) schema() (*schema.Schema, error) {
-	if len(s.members) == 0 {
+func schemaOf(fields []schema.Field) (*schema.Schema, error) {
+	if len(fields) == 0 {
 		return nil, ErrEmpty
 	}
-	fields, _ := schema.Renumber(s.fields(), 0)
+	fields, _ = schema.Renumber(fields, 0)
 	inferred := iceberg.NewSchema(0, fields...)
 	if err := schema.Validate(inferred); err != nil {
 		return nil, err
@@ -145,7 +140,7 @@ func (s *shape) fields() []schema.Field {
 func (s *shape) dataType() schema.Type {
 	switch {
 	case s.declared != nil:
-		return s.declared
+		return s.reach.widen(s.declared)
 	case s.seen == sawScalar:
 		return (anyScalar &^ s.ruledOut).narrowest()
 	case s.seen == sawObject && len(s.members) > 0:

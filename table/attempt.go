@@ -31,6 +31,7 @@ type nextSnapshot struct {
 	id      int64
 	branch  string
 	labels  map[string]string
+	sources Sources
 	records map[string]summaryRecord
 	change  snapshot.Change
 
@@ -93,11 +94,11 @@ func (a *attempt) metadata() (*metadata.Table, error) {
 // snapshotFor returns the snapshot that takes a transaction's next files.
 func (a *attempt) snapshotFor(tx *Tx) (*nextSnapshot, error) {
 	w := tx.settings
-	if a.next == nil || a.next.branch != w.branch || !maps.Equal(a.next.labels, w.labels) {
+	if a.next == nil || a.next.branch != w.branch || !maps.Equal(a.next.labels, w.labels) || !a.next.sources.equal(w.sources) {
 		if err := a.closeSnapshot(); err != nil {
 			return nil, err
 		}
-		a.next = &nextSnapshot{id: snapshot.NewID(a.draft), branch: w.branch, labels: w.labels, records: map[string]summaryRecord{}}
+		a.next = &nextSnapshot{id: snapshot.NewID(a.draft), branch: w.branch, labels: w.labels, sources: w.sources, records: map[string]summaryRecord{}}
 	}
 	tx.result.SnapshotID = a.next.id
 	return a.next, nil
@@ -130,6 +131,7 @@ func (next *nextSnapshot) summarize() {
 	for key, value := range next.labels {
 		summary[labelPrefix+key] = value
 	}
+	next.sources.summarize(summary)
 	if next.operation == "" {
 		return
 	}

@@ -47,6 +47,8 @@ type Event struct {
 	// Engine and AppID, such as that of a Spark application, are empty if not recorded.
 	Engine, AppID string
 	Labels        map[string]string
+	// Sources are the files that a load read.
+	Sources Sources
 
 	// Refs names the branches and tags that point to the snapshot, in its newest event.
 	Refs []string
@@ -102,6 +104,7 @@ func eventOf(snap *metadata.Snapshot) Event {
 		EqualityDeletes: number("added-equality-deletes"),
 		Engine:          summary["engine-name"],
 		AppID:           cmp.Or(summary["app-id"], summary["spark.app.id"], summary["flink.job-id"], summary["trino_query_id"]),
+		Sources:         sourcesOf(snap),
 		Labels:          map[string]string{},
 	}
 	if snap.ParentID != nil {

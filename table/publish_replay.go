@@ -137,7 +137,7 @@ func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, c rowChange) error {
 		return err
 	}
 	next, was := a.next, eventOf(snap)
-	next.records, next.labels = records, was.Labels
+	next.records, next.labels, next.sources = records, was.Labels, was.Sources
 	maps.Copy(next.labels, tx.settings.labels)
 	next.change.Summary = map[string]string{sourceSnapshotKey: originOf(snap)}
 	if !onlyAppended(snap) {

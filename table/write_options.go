@@ -21,6 +21,7 @@ func (o WriteOption) configure(s *settings) { s.writes = append(s.writes, o) }
 type writeSettings struct {
 	branch            string
 	labels            map[string]string
+	sources           Sources
 	batch             *WriterRecord
 	next              *nextBatch
 	follows           *string // the checkpoint of the batch before

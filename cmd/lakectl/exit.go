@@ -153,6 +153,10 @@ func hintFor(err error) string {
 		return "Name the column that tells which row is the latest with --latest-by."
 	case errors.Is(err, table.ErrDeletesNeedWriter):
 		return "Add --writer NAME --batch N or --load-id, or mark rows in place of removing them with --soft-delete COLUMN."
+	case isUnknownColumn(err):
+		return "If it is new, add it with --evolve, or with 'lakectl alter TABLE add-column'."
+	case errors.Is(err, ingest.ErrBeforeImage):
+		return "Add --assume before-full if the source table has REPLICA IDENTITY FULL, or else --assume before-key if the key here is the source's."
 	case errors.Is(err, ingest.ErrEncoding):
 		return "Say which with --assume ENCODING, or for one column --assume COLUMN=ENCODING."
 	case errors.Is(err, ingest.ErrChangeEvents):

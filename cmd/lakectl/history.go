@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -25,7 +26,8 @@ func (a *app) historyCommand() *cobra.Command {
 		Use:   "history TABLE",
 		Short: "Say what each commit did and who wrote it, newest first",
 		Long: `Say what each commit did and who wrote it, newest first, on every branch.
-Rollbacks and publishes are listed too. TABLE may be a metadata file.
+Rollbacks and publishes are listed too, and the files that a load read; -o json
+has their paths. TABLE may be a metadata file.
 
 WHEN is a time (2026-07-25, '2026-07-25 10:00', RFC 3339), an age ('2h ago'), or a
 snapshot ID, branch or tag, which stands for the time of its snapshot.`,
@@ -127,6 +129,8 @@ type historyRecord struct {
 	OnMain       bool              `iceberg:"on_main"`
 	Refs         []string          `iceberg:"refs"`
 	Labels       map[string]string `iceberg:"labels"`
+	Sources      []string          `iceberg:"sources"`
+	SourceCount  int64             `iceberg:"source_count"`
 }
 
 func historyRecords(events []table.Event) []historyRecord {
@@ -139,6 +143,7 @@ func historyRecords(events []table.Event) []historyRecord {
 			AddedFiles: e.AddedFiles, DeletedFiles: e.DeletedFiles,
 			Batches: map[string]int64{}, Engine: e.Engine, AppID: e.AppID,
 			OnMain: e.OnMain, Refs: append([]string{}, e.Refs...), Labels: e.Labels,
+			Sources: append([]string{}, e.Sources.Locations...), SourceCount: int64(e.Sources.Count),
 		}
 		if e.Edit != "" {
 			records[i].Edit = &e.Edit
@@ -162,10 +167,18 @@ type historyLine struct {
 func historyLines(events []table.Event, zone *time.Location, markOffMain bool) []historyLine {
 	lines := make([]historyLine, len(events))
 	for i, e := range events {
-		notes := slices.Concat([]string{when(markOffMain && !e.OnMain, "not on main")}, e.Refs, pairs(e.Labels))
+		notes := slices.Concat([]string{when(markOffMain && !e.OnMain, "not on main")}, e.Refs, pairs(e.Labels), []string{sourcesNote(e.Sources)})
 		lines[i] = historyLine{e.Time.In(zone).Format(momentLayout), idText(e.SnapshotID), e.What(), e.Who(), known(e.TotalRows), joinPresent(notes...)}
 	}
 	return lines
+}
+
+// sourcesNote names the first file of a load. JSON output has the others.
+func sourcesNote(s table.Sources) string {
+	if len(s.Locations) == 0 {
+		return ""
+	}
+	return "from " + path.Base(s.Locations[0]) + when(s.Count > 1, " and "+counted(int64(s.Count-1), "other file"))
 }
 
 // listCommits follows a report's sentence with the commits that it spoke of. As in

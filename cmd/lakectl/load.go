@@ -19,6 +19,7 @@ type loadFlags struct {
 	definition          definitionFlags
 	write               writeFlags
 	create, skipIfEmpty bool
+	evolve              bool
 }
 
 func (f *loadFlags) register(a *app, cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *loadFlags) registerShared(a *app, cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.create, "create", false, "make the table if it is missing, by default with a schema inferred from the files")
 	cmd.Flags().BoolVar(&f.skipIfEmpty, "skip-if-empty", false, "exit with 99 if the files have no rows")
 	f.write.register(a, cmd, withBranch, withLabels, withDryRun)
+	cmd.Flags().BoolVar(&f.evolve, "evolve", false, "add the columns that the table lacks, and widen those that are too narrow")
 	f.input.register(cmd)
 	f.definition.register(cmd)
 }
@@ -44,6 +46,8 @@ type loader struct {
 	options []table.Option
 	// ownFlags are those of [definitionFlags] that have a use without --create.
 	ownFlags []string
+	// neverAdd is [ingest.Load.NeverAdd].
+	neverAdd []string
 	// adapt, unless nil, makes an inferred schema into the new table's.
 	adapt func(inferred *schema.Schema) (*schema.Schema, error)
 }
@@ -64,6 +68,8 @@ func (f *loadFlags) how(l loader) ingest.Load {
 		ID:        string(f.write.loadID),
 		Write:     l.write,
 		Create:    f.create,
+		Evolve:    f.evolve,
+		NeverAdd:  l.neverAdd,
 		SkipEmpty: f.skipIfEmpty,
 	}
 }
@@ -88,6 +94,7 @@ func (a *app) load(ctx context.Context, name string, files []string, f *loadFlag
 	how := f.how(l)
 	how.Schema = func(*ingest.Input) (*schema.Schema, error) { return a.newSchema(ctx, in, f, l) }
 	loaded, err := in.Load(ctx, cat, name, how, slices.Concat(f.definition.options(), opts, l.options)...)
+	f.noteEvolved(loaded.Evolved)
 	return f.write.written(name, loaded.Created, loaded.Commit), err
 }
 

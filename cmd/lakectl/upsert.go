@@ -47,7 +47,7 @@ bring a removed row back, so input that deletes needs --writer or --soft-delete.
 	flags.Var(&f.latestBy, "latest-by", "the `COLUMN` that holds a row's version; an older one never replaces a newer")
 	flags.Var(&f.deleteWhen, "delete-when", "input rows for which `EXPR` is true delete their key; it may name columns that the table lacks")
 	flags.Var(&f.softDelete, "soft-delete", "set this boolean `COLUMN` in place of removing rows")
-	flags.Var(&f.load.input.assume, "assume", "how Debezium events without a schema are encoded: ms, us, ns, decimal-base64, decimal-string, bytes-base64 or bytes-hex; may be repeated")
+	flags.Var(&f.load.input.assume, "assume", "how Debezium events without a schema are encoded: ms, us, ns, decimal-base64, decimal-string, bytes-base64, bytes-hex, before-key or before-full; may be repeated")
 	flags.Var(&f.load.input.unavailable, "unavailable", "the `TEXT` for unavailable values, if not Debezium's default")
 	flags.Lookup("key").Usage += " (default: the table's key)"
 	flags.Lookup("format").Usage = strings.Replace(flags.Lookup("format").Usage, " or jsonl", ", jsonl or debezium", 1)
@@ -71,6 +71,7 @@ func (a *app) upsert(ctx context.Context, name string, files []string, f *upsert
 	w, err := a.load(ctx, name, files, &f.load, loader{
 		write:    func(tx *table.Tx, rows table.Source) error { return tx.Upsert(ctx, rows, how) },
 		ownFlags: []string{"key"},
+		neverAdd: columnsIn(f.deleteWhen),
 		adapt:    f.tableSchema,
 	})
 	if err != nil {

@@ -40,7 +40,7 @@ func (f *fromChangesFlags) arguments(cmd *cobra.Command, args []string) (err err
 	var ofFiles cobra.Command
 	new(inputFlags).register(&ofFiles)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if ofFiles.Flag(flag.Name) != nil || slices.Contains([]string{"writer", "batch", "load-id", "assume", "unavailable"}, flag.Name) {
+		if ofFiles.Flag(flag.Name) != nil || slices.Contains([]string{"writer", "batch", "load-id", "assume", "unavailable", "evolve"}, flag.Name) {
 			err = fmt.Errorf("--%s is for files, and has no use with --from-changes", flag.Name)
 		}
 	})

@@ -33,6 +33,13 @@ func OpenAsIs(ctx context.Context, file storage.File, name string, batchBytes in
 	return f, s, err
 }
 
+// HasType is false for a top-level column of Parquet's null type, which [OpenAsIs]
+// calls a string.
+func (f *File) HasType(column int) bool {
+	leaf := f.footer.root.children[column].leaf
+	return leaf == nil || leaf.meaning != meansNull
+}
+
 func (f *File) loadFooter() (err error) {
 	defer f.explain(&err)
 	if f.footer, err = readFooter(&f.src); err != nil {
