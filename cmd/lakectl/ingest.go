@@ -147,6 +147,7 @@ func (a *app) reportPass(ctx context.Context, name string, f *writeFlags, pass i
 		SkippedFiles: count(ingest.FileSkipped), ChangedFiles: count(ingest.FileChanged), FailedFiles: count(ingest.FileFailed),
 	}
 	for _, load := range pass.Loads {
+		f.noteEvolved(load.Evolved)
 		r.Created, r.AddedRows, r.SnapshotID = r.Created || load.Created, r.AddedRows+load.AddedRows, idOrNull(load.SnapshotID)
 	}
 	what := fmt.Sprintf("%s of %s into", counted(r.AddedRows, "row"), counted(r.LoadedFiles, "file"))

@@ -94,7 +94,7 @@ func (a *app) load(ctx context.Context, name string, files []string, f *loadFlag
 	how := f.how(l)
 	how.Schema = func(*ingest.Input) (*schema.Schema, error) { return a.newSchema(ctx, in, f, l) }
 	loaded, err := in.Load(ctx, cat, name, how, slices.Concat(f.definition.options(), opts, l.options)...)
-	f.noteEvolved(loaded.Evolved)
+	f.write.noteEvolved(loaded.Evolved)
 	return f.write.written(name, loaded.Created, loaded.Commit), err
 }
 

@@ -9,13 +9,13 @@ import (
 )
 
 // noteEvolved says what --evolve did to the table.
-func (f *loadFlags) noteEvolved(changes []schema.Difference) {
+func (f *writeFlags) noteEvolved(changes []schema.Difference) {
 	for _, c := range changes {
 		switch c.Change {
 		case "added":
-			note("%s column %q as %s.", f.write.verb("Added", "add"), c.Column, c.To)
+			note("%s column %q as %s.", f.verb("Added", "add"), c.Column, c.To)
 		case "type":
-			note("%s column %q from %s to %s.", f.write.verb("Widened", "widen"), c.Column, c.From, c.To)
+			note("%s column %q from %s to %s.", f.verb("Widened", "widen"), c.Column, c.From, c.To)
 		}
 	}
 }
