@@ -23,6 +23,7 @@ type csvFile struct {
 	options   Options
 	// reopen reads the file again from its start. It is nil for a pipe.
 	reopen func(ctx context.Context, use func(*csvFile) error) error
+	sieve  *sieve
 }
 
 func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
@@ -44,13 +45,21 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 			yield(nil, err)
 			return
 		}
-		parallel.Map(ctx, f.chunks(h, chunkRows(s)), func(c chunk) (arrow.RecordBatch, error) {
-			defer c.recycle()
-			if row := spellings.hasten(newRowBuilder(s, zone, c.lines+1)); f.fillByColumn(c, h, positions, row) {
+		newRow := func(c chunk) *builder { return spellings.prepare(newRowBuilder(s, zone, c.lines+1)) }
+		parseChunks(ctx, f.sieve, f.chunks(h, f.sieve.limit(chunkRows(s))), chunkParser[chunk]{
+			newRow: newRow,
+			whole: func(c chunk) (arrow.RecordBatch, error) {
+				if row := spellings.hasten(newRowBuilder(s, zone, c.lines+1)); f.fillByColumn(c, h, positions, row) {
+					return row.batch()
+				}
+				row := newRow(c)
+				if err := f.eachRecord(c, h, addCells(h, positions, row)); err != nil {
+					return nil, err
+				}
 				return row.batch()
-			}
-			return f.build(c, h, positions, spellings.prepare(newRowBuilder(s, zone, c.lines+1)))
-		})(releasing(yield))
+			},
+			records: func(c chunk, row *builder) iter.Seq[record] { return f.records(c, h, addCells(h, positions, row)) },
+		})(yield)
 	}
 }
 
@@ -75,19 +84,19 @@ func bindHeader(h header, s *schema.Schema) ([]int, error) {
 	return positions, nil
 }
 
-func (f *csvFile) build(c chunk, h header, positions []int, row *builder) (arrow.RecordBatch, error) {
-	err := f.eachRecord(c, h, func(cells []cell) error {
+// addCells returns what adds a record to row, unless that is nil.
+func addCells(h header, positions []int, row *builder) func([]cell) error {
+	return func(cells []cell) error {
+		if row == nil {
+			return nil
+		}
 		for i, field := range cells {
 			if err := row.children[positions[i]].appendCell(field); err != nil {
 				return inColumn(h.names[i], err)
 			}
 		}
 		return row.endStruct()
-	})
-	if err != nil {
-		return nil, err
 	}
-	return row.batch()
 }
 
 func (f *csvFile) infer(ctx context.Context) (*shape, error) {
@@ -116,7 +125,7 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 		}
 	}
 	guess := newGuesser()
-	return found, f.eachRecord(c, h, func(cells []cell) error {
+	observe := func(cells []cell) error {
 		if len(cells) > 1 && slices.EqualFunc(cells, h.names, func(c cell, name string) bool { return c.text == name }) {
 			return errors.New("the header is repeated here; load joined files one by one")
 		}
@@ -129,7 +138,8 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 			}
 		}
 		return nil
-	})
+	}
+	return found, f.sieve.passMalformed(f.eachRecord(c, h, observe), f.records(c, h, observe))
 }
 
 func (f *csvFile) chunks(h header, mostRows int) iter.Seq2[chunk, error] {

@@ -23,6 +23,7 @@ type jsonFile struct {
 	// skipNulls passes over a null that stands in place of an object.
 	skipNulls bool
 	dateOrder DateOrder
+	sieve     *sieve
 }
 
 // jsonChunk is a chunk that ends with an object's closing brace, or with the file.
@@ -32,21 +33,32 @@ type jsonChunk struct {
 }
 
 func (f *jsonFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
-	most := chunkRows(s)
-	batches := parallel.Map(ctx, f.chunks(most), func(c jsonChunk) (arrow.RecordBatch, error) {
-		defer c.recycle()
-		capacity := min(most, bytes.Count(c.data, []byte{'{'}))
-		if row := newRowBuilder(s, zone, capacity); c.fillByColumn(row) {
-			return row.batch()
-		}
-		row := newRowBuilder(s, zone, capacity)
+	most := f.sieve.limit(chunkRows(s))
+	plainRow := func(c jsonChunk) *builder { return newRowBuilder(s, zone, min(most, bytes.Count(c.data, []byte{'{'}))) }
+	newRow := func(c jsonChunk) *builder {
+		row := plainRow(c)
 		row.respellDates(Options{DateOrder: f.dateOrder})
-		if err := c.eachObject(row.appendJSON); err != nil {
-			return nil, err
-		}
-		return row.batch()
+		return row
+	}
+	return parseChunks(ctx, f.sieve, f.chunks(most), chunkParser[jsonChunk]{
+		newRow: newRow,
+		whole: func(c jsonChunk) (arrow.RecordBatch, error) {
+			if row := plainRow(c); c.fillByColumn(row) {
+				return row.batch()
+			}
+			row := newRow(c)
+			if err := c.eachObject(row.appendJSON); err != nil {
+				return nil, err
+			}
+			return row.batch()
+		},
+		records: func(c jsonChunk, row *builder) iter.Seq[record] {
+			if row == nil {
+				return c.records(func(*jsonReader) error { return nil })
+			}
+			return c.records(row.appendJSON)
+		},
 	})
-	return func(yield func(arrow.RecordBatch, error) bool) { batches(releasing(yield)) }
 }
 
 func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
@@ -58,17 +70,29 @@ func (f *jsonFile) infer(ctx context.Context) (*shape, error) {
 		if quick := (&shape{}); c.observeQuickly(quick, guess) {
 			return quick, nil
 		}
-		return found, c.eachObject(func(r *jsonReader) error { return guess.observeJSON(found, r, 0) })
+		observe := func(r *jsonReader) error { return guess.observeJSON(found, r, 0) }
+		err := c.eachObject(observe)
+		if err != nil {
+			found = &shape{} // a malformed line may have left its members there
+		}
+		return found, f.sieve.passMalformed(err, c.records(observe))
 	}))
 }
 
 func (f *jsonFile) chunks(mostRows int) iter.Seq2[jsonChunk, error] {
 	return func(yield func(jsonChunk, error) bool) {
-		inArray := false
-		for c, err := range chunks(f.text, 0, func(data []byte) int { return cutJSON(data, mostRows) }) {
-			if c.offset == 0 {
-				inArray = bytes.HasPrefix(bytes.TrimSpace(c.data), []byte{'['})
+		inArray, begun := false, false
+		cut := func(data []byte) int {
+			if !begun {
+				inArray = bytes.HasPrefix(bytes.TrimSpace(data), []byte{'['})
 			}
+			if f.sieve != nil && !inArray {
+				return cutJSONLines(data, mostRows)
+			}
+			return cutJSON(data, mostRows)
+		}
+		for c, err := range chunks(f.text, 0, cut) {
+			begun = true
 			if !yield(jsonChunk{c, inArray, f.skipNulls}, err) {
 				return
 			}
@@ -118,21 +142,39 @@ func lastRowBreak(data []byte) int {
 	return len(before)
 }
 
+// framed makes a piece of an array an array of its own, so that a decoder checks its
+// commas. A later piece starts with a comma, so an element is added before it.
+func (c jsonChunk) framed() (text []byte, added int) {
+	if !c.inArray {
+		return c.data, 0
+	}
+	var opener, closer []byte
+	if c.offset > 0 {
+		opener = []byte("[0")
+	}
+	if !c.last {
+		closer = []byte("]")
+	}
+	return bytes.Join([][]byte{opener, c.data, closer}, nil), len(opener)
+}
+
+// inWords rewords an error of JSON's syntax.
+func inWords(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("it is not valid JSON: %w", syntax.Err)
+	}
+	return err
+}
+
+func errNotObject(value []byte) error {
+	return fmt.Errorf("a row must be a JSON object, not %.60s", value)
+}
+
+var errMoreText = errors.New("more text follows the end of the JSON value")
+
 // eachObject has visit read each object of the chunk.
 func (c jsonChunk) eachObject(visit func(*jsonReader) error) error {
-	// A piece of an array is made an array of its own, so that the decoder checks
-	// its commas. A later piece starts with a comma, so needs an element before it.
-	text, added := c.data, 0
-	if c.inArray {
-		var opener, closer []byte
-		if c.offset > 0 {
-			opener = []byte("[0")
-		}
-		if !c.last {
-			closer = []byte("]")
-		}
-		text, added = bytes.Join([][]byte{opener, text, closer}, nil), len(opener)
-	}
+	text, added := c.framed()
 	r := newJSONReader(text)
 	err := c.visitObjects(r, visit)
 	if err == nil {
@@ -140,7 +182,7 @@ func (c jsonChunk) eachObject(visit func(*jsonReader) error) error {
 	}
 	position := int(r.InputOffset())
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		position, err = int(syntax.ByteOffset), fmt.Errorf("it is not valid JSON: %w", syntax.Err)
+		position, err = int(syntax.ByteOffset), inWords(err)
 	}
 	e := placed(err)
 	if e.Line = c.lineAt(position - added); c.inArray {
@@ -171,7 +213,7 @@ func (c jsonChunk) visitObjects(r *jsonReader, visit func(*jsonReader) error) er
 	}
 	switch value, err := r.ReadValue(); {
 	case err == nil:
-		return fmt.Errorf("a row must be a JSON object, not %.60s", value)
+		return errNotObject(value)
 	case errors.Is(err, io.EOF):
 		return nil
 	default:
@@ -231,7 +273,7 @@ func (r *jsonReader) each(read func() error) error {
 // end reports anything that follows a complete value.
 func (r *jsonReader) end() error {
 	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("more text follows the end of the JSON value")
+		return errMoreText
 	}
 	return nil
 }

@@ -39,6 +39,9 @@ type Load struct {
 	NeverAdd []string
 	// SkipEmpty fails with [ErrNoRows], and makes no table, if there are no rows.
 	SkipEmpty bool
+	// Quarantine names a table of [BadRow], made if it is missing. Bad rows go there
+	// instead of failing the load, unless they are most of it ([ErrMostlyBad]).
+	Quarantine string
 }
 
 // Loaded reports a [Load].
@@ -48,6 +51,8 @@ type Loaded struct {
 	Created bool
 	// Evolved is what Evolve changed.
 	Evolved []schema.Difference
+	// Quarantined counts the bad rows, even those that an earlier try had committed.
+	Quarantined int64
 }
 
 // Load brings the files' rows to the table called name, in one commit or not at
@@ -75,6 +80,9 @@ type loading struct {
 }
 
 func (l *loading) run(ctx context.Context) (Loaded, error) {
+	if l.Quarantine != "" { // so that inference passes over malformed rows
+		defer new(quarantine).attach(l.in)()
+	}
 	t, err := table.Open(ctx, l.cat, l.name, l.options()...)
 	if l.Create && isMissing(err) {
 		if err = l.create(ctx); !errors.Is(err, catalog.ErrTableExists) {
@@ -135,6 +143,13 @@ func (l *loading) write(ctx context.Context, tx *table.Tx) error {
 			return err
 		}
 	}
+	if l.Quarantine != "" {
+		return l.writeSifted(ctx, tx)
+	}
+	return l.writeRows(ctx, tx, l.in.Rows)
+}
+
+func (l *loading) writeRows(ctx context.Context, tx *table.Tx, rows table.Source) error {
 	if l.SkipEmpty {
 		rows = refuseEmpty(rows)
 	}

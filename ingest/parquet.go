@@ -16,7 +16,8 @@ import (
 )
 
 type parquetFile struct {
-	file storage.File
+	file  storage.File
+	sieve *sieve
 }
 
 // parquetLabel stands for the file in the reader's errors, which [Error] names.
@@ -24,7 +25,7 @@ const parquetLabel = "Parquet"
 
 func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		_, batches, err := rowio.ReadParquet(ctx, f.file, parquetLabel)
+		own, batches, err := rowio.ReadParquet(ctx, f.file, parquetLabel)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -36,7 +37,9 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 				target, err = givenPart(s, batch)
 			}
 			if err == nil {
-				batch, err = schema.Conform(batch, target, zone)
+				batch, err = f.sieve.conform(ctx, batch, own, func(b arrow.RecordBatch) (arrow.RecordBatch, error) {
+					return schema.Conform(b, target, zone)
+				})
 			}
 			if misfit, ok := errors.AsType[*schema.ValueError](err); ok {
 				misfit.Row += earlierRows

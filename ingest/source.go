@@ -34,6 +34,8 @@ type source struct {
 	filling *filling
 	// nameInFolder, if set, goes in [Options.FileColumn] in place of the base name.
 	nameInFolder string
+	// quarantine is set during a load that sets bad rows aside.
+	quarantine *quarantine
 }
 
 func (s *source) name() string {
@@ -57,6 +59,7 @@ func (s *source) readUnnamed(ctx context.Context, again bool, use func(file) err
 	if err != nil {
 		return err
 	}
+	use = s.quarantine.sifting(s, use)
 	pipe, err := s.openPipe()
 	if err != nil {
 		return err
@@ -129,7 +132,7 @@ func (s *source) readStored(ctx context.Context, format Format, use func(file) e
 	case format != Parquet:
 		return s.readText(stream, format, use)
 	case !startsWith(stream, gzipMagic):
-		return use(&parquetFile{counted})
+		return use(&parquetFile{file: counted})
 	}
 	if err := s.keepCopy(stream); err != nil {
 		return err

@@ -128,7 +128,7 @@ func (tx *Tx) readUpsert(ctx context.Context, rows Source, how Merge, once bool)
 		return nil, err
 	}
 	tx.atEnd(input.Close)
-	for b, err := range rows(ctx, input.Schema(), zone) {
+	for b, err := range rows(context.WithValue(ctx, upsertKey{}, input), input.Schema(), zone) {
 		if done := input.Rows(); err == nil {
 			err = afterRows(done, input.Add(b))
 		}

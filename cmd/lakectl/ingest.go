@@ -93,7 +93,7 @@ func (a *app) ingest(ctx context.Context, name, location string, f *ingestFlags)
 	noteFiles(pass.Files)
 	left := errors.Is(err, ingest.ErrFilesLeft)
 	if err == nil || left || len(pass.Loads) > 0 {
-		a.reportPass(ctx, name, &f.load.write, pass)
+		a.reportPass(ctx, name, &f.load, pass)
 	}
 	if err != nil && !f.load.write.dryRun && (len(pass.Loads) > 0 || left && pass.Known > 0) {
 		return partlyDone{err}
@@ -138,9 +138,12 @@ type ingested struct {
 	FailedFiles  int64   `iceberg:"failed_files"`
 	Branch       string  `iceberg:"branch"`
 	DryRun       bool    `iceberg:"dry_run"`
+
+	QuarantinedRows int64 `iceberg:"quarantined_rows"`
 }
 
-func (a *app) reportPass(ctx context.Context, name string, f *writeFlags, pass ingest.Pass) {
+func (a *app) reportPass(ctx context.Context, name string, flags *loadFlags, pass ingest.Pass) {
+	f := &flags.write
 	count := func(status ingest.FileStatus) int64 { return int64(pass.Count(status)) }
 	r := ingested{
 		Table: name, Branch: f.branchName(), DryRun: f.dryRun, KnownFiles: int64(pass.Known), LoadedFiles: count(ingest.FileLoaded),
@@ -149,6 +152,7 @@ func (a *app) reportPass(ctx context.Context, name string, f *writeFlags, pass i
 	for _, load := range pass.Loads {
 		f.noteEvolved(load.Evolved)
 		r.Created, r.AddedRows, r.SnapshotID = r.Created || load.Created, r.AddedRows+load.AddedRows, idOrNull(load.SnapshotID)
+		r.QuarantinedRows += load.Quarantined
 	}
 	what := fmt.Sprintf("%s of %s into", counted(r.AddedRows, "row"), counted(r.LoadedFiles, "file"))
 	sentence := f.verb("Loaded ", "load ") + what + " " + f.target(name)
@@ -161,5 +165,6 @@ func (a *app) reportPass(ctx context.Context, name string, f *writeFlags, pass i
 	if r.SnapshotID != nil {
 		sentence += " in snapshot " + *r.SnapshotID
 	}
-	report(ctx, a, r, "%s%s.", sentence, when(r.KnownFiles > 0, "; "+counted(r.KnownFiles, "file")+" loaded before"))
+	report(ctx, a, r, "%s%s.%s", sentence, when(r.KnownFiles > 0, "; "+counted(r.KnownFiles, "file")+" loaded before"),
+		f.quarantined(r.QuarantinedRows, string(flags.quarantine)))
 }

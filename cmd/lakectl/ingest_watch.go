@@ -32,7 +32,7 @@ func (a *app) watch(ctx context.Context, name string, f *ingestFlags, passes ite
 			}
 		}
 		if noteFiles(news); len(pass.Loads) > 0 {
-			a.reportPass(ctx, name, &f.load.write, pass)
+			a.reportPass(ctx, name, &f.load, pass)
 			a.absentCatalog = "" // that it was started has been said
 		}
 		if err != nil && isNews(err.Error()) {

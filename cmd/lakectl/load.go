@@ -20,6 +20,7 @@ type loadFlags struct {
 	write               writeFlags
 	create, skipIfEmpty bool
 	evolve              bool
+	quarantine          textFlag
 }
 
 func (f *loadFlags) register(a *app, cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *loadFlags) register(a *app, cmd *cobra.Command) {
 func (f *loadFlags) registerShared(a *app, cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.create, "create", false, "make the table if it is missing, by default with a schema inferred from the files")
 	cmd.Flags().BoolVar(&f.skipIfEmpty, "skip-if-empty", false, "exit with 99 if the files have no rows")
+	cmd.Flags().Var(&f.quarantine, "quarantine", "put bad rows in `TABLE`, which is made if it is missing, and load the rest")
 	f.write.register(a, cmd, withBranch, withLabels, withDryRun)
 	cmd.Flags().BoolVar(&f.evolve, "evolve", false, "add the columns that the table lacks, and widen those that are too narrow")
 	f.input.register(cmd)
@@ -56,6 +58,11 @@ func (f *loadFlags) check(name string, l loader) error {
 	if _, err := tableName(name); err != nil {
 		return err
 	}
+	if f.quarantine != "" {
+		if _, err := tableName(string(f.quarantine)); err != nil {
+			return err
+		}
+	}
 	if given := f.definition.firstGiven(l.ownFlags...); given != "" && !f.create {
 		return usagef("--%s describes a new table, so it needs --create", given)
 	}
@@ -65,12 +72,13 @@ func (f *loadFlags) check(name string, l loader) error {
 // how is the load that the flags ask for, in append, overwrite, upsert and ingest.
 func (f *loadFlags) how(l loader) ingest.Load {
 	return ingest.Load{
-		ID:        string(f.write.loadID),
-		Write:     l.write,
-		Create:    f.create,
-		Evolve:    f.evolve,
-		NeverAdd:  l.neverAdd,
-		SkipEmpty: f.skipIfEmpty,
+		ID:         string(f.write.loadID),
+		Write:      l.write,
+		Create:     f.create,
+		Evolve:     f.evolve,
+		NeverAdd:   l.neverAdd,
+		SkipEmpty:  f.skipIfEmpty,
+		Quarantine: string(f.quarantine),
 	}
 }
 
@@ -95,7 +103,9 @@ func (a *app) load(ctx context.Context, name string, files []string, f *loadFlag
 	how.Schema = func(*ingest.Input) (*schema.Schema, error) { return a.newSchema(ctx, in, f, l) }
 	loaded, err := in.Load(ctx, cat, name, how, slices.Concat(f.definition.options(), opts, l.options)...)
 	f.write.noteEvolved(loaded.Evolved)
-	return f.write.written(name, loaded.Created, loaded.Commit), err
+	w = f.write.written(name, loaded.Created, loaded.Commit)
+	w.QuarantinedRows, w.quarantine = loaded.Quarantined, how.Quarantine
+	return w, err
 }
 
 // newSchema returns the schema of a table that --create makes.

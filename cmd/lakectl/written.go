@@ -21,6 +21,9 @@ type written struct {
 	Repeat      bool    `iceberg:"repeat"`
 	Branch      string  `iceberg:"branch"`
 	DryRun      bool    `iceberg:"dry_run"`
+
+	QuarantinedRows int64 `iceberg:"quarantined_rows"`
+	quarantine      string
 }
 
 func (f *writeFlags) written(name string, created bool, c table.Commit) written {
@@ -54,7 +57,7 @@ func (a *app) reportWritten(ctx context.Context, f *writeFlags, w written, p phr
 		opening, target = f.verb("Created "+target+" and "+p.did, "create "+target+" and "+p.do), "it"
 	}
 	if w.AddedRows+w.UpdatedRows+w.DeletedRows == 0 {
-		report(ctx, a, w, "%s %s %s: %s.", opening, p.noRows, target, p.whyNone)
+		report(ctx, a, w, "%s %s %s: %s.%s", opening, p.noRows, target, p.whyNone, f.quarantined(w.QuarantinedRows, w.quarantine))
 		return
 	}
 	var commit string
@@ -64,5 +67,13 @@ func (a *app) reportWritten(ctx context.Context, f *writeFlags, w written, p phr
 	if w.AddedFiles > 0 {
 		commit += fmt.Sprintf(" (%s, %s)", counted(w.AddedFiles, "file"), byteSize(w.AddedBytes))
 	}
-	report(ctx, a, w, "%s %s %s%s%s.", opening, p.rows, target, p.detail, commit)
+	report(ctx, a, w, "%s %s %s%s%s.%s", opening, p.rows, target, p.detail, commit, f.quarantined(w.QuarantinedRows, w.quarantine))
+}
+
+// quarantined is the sentence that ends a report, if there were bad rows.
+func (f *writeFlags) quarantined(rows int64, table string) string {
+	if rows == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" %s %s in %s.", f.verb("Quarantined", "quarantine"), counted(rows, "bad row"), table)
 }

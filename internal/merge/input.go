@@ -160,14 +160,21 @@ func (in *Input) addKeys(b arrow.RecordBatch) error {
 	columns := make([]arrow.Array, len(in.key))
 	for i, slot := range in.key {
 		columns[i] = in.leaf(b, slot)
-		for row := 0; columns[i].NullN() > 0; row++ {
-			if columns[i].IsNull(row) {
-				return in.errorAt(slot, row, ErrNullKey)
-			}
+		if err := in.checkKey(slot, columns[i]); err != nil {
+			return err
 		}
 		in.extents[i].Add(columns[i])
 	}
 	in.sieve.Add(columns)
+	return nil
+}
+
+func (in *Input) checkKey(slot int, values arrow.Array) error {
+	for row := 0; values.NullN() > 0; row++ {
+		if values.IsNull(row) {
+			return in.errorAt(slot, row, ErrNullKey)
+		}
+	}
 	return nil
 }
 
