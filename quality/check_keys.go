@@ -39,7 +39,7 @@ func (c checker) unique(ctx context.Context, check table.Check) (Result, error) 
 // reference finds the values that the other table's main lacks.
 func (c checker) reference(ctx context.Context, check table.Check) (Result, error) {
 	other := c.scan // a table that refers to itself does so in the state that is checked
-	if check.Table != c.table.Name() {
+	if !check.Within {
 		t, err := table.Open(ctx, c.table.Catalog(), check.Table, table.MemoryBudget(c.table.MemoryBudget()/2))
 		if err != nil {
 			return Result{}, err

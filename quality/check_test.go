@@ -58,6 +58,16 @@ func TestKeysCompareAsInSQL(t *testing.T) {
 	expectFailures(tb, table.Where("boss = 2")) // the row that it refers to need not be among those checked
 }
 
+func TestAReferenceWithinATableFollowsItsTarget(t *testing.T) {
+	tb := tabletest.NewLake(t).Create("a.t", "id long, boss long")
+	old := tb.Add("1|NULL", "2|1")
+	addChecks(tb, "boss references a.t (id)")
+	tabletest.Must(tb.Alter(t.Context(), table.RenameColumn("id", "key")))(t)
+	expectFailures(tb, table.AtSnapshot(old.SnapshotID))
+	_, err := tb.Alter(t.Context(), table.DropColumn("key"))
+	tabletest.WantError(t, err, "boss references a.t (key)", "drop the check first")
+}
+
 func TestUniqueBeyondTheBudget(t *testing.T) {
 	type row struct{ Key string }
 	tb := tabletest.NewLake(t).Create("a.t", "key string", table.MemoryBudget(1<<20))

@@ -52,7 +52,9 @@ type Check struct {
 	// Breaks picks the rows that break a RowCheck.
 	Breaks Condition
 	// Table and Target are the table and the column that a ReferenceCheck points to.
+	// Within tells that this is the check's own table.
 	Table, Target string
+	Within        bool
 	// Percent is the tolerance of a RowCountCheck, and MaxAge that of a FreshnessCheck.
 	Percent float64
 	MaxAge  time.Duration
@@ -80,6 +82,7 @@ type storedTarget struct {
 	UUID   string `json:"table-uuid"`
 	Field  int    `json:"field"`
 	Column string `json:"column"`
+	Within bool   `json:"same-table,omitempty"`
 }
 
 // property is the same for two checks that mean the same.
@@ -145,6 +148,13 @@ func (c *Check) bind(s *schema.Schema) (err error) {
 		return err
 	case c.Kind == UniqueCheck && len(names) > 0:
 		c.Rule = "unique (" + list + ")"
+	case c.Kind == ReferenceCheck && len(names) == 1 && stored.Target.Within:
+		target, found := schema.FindID(s, stored.Target.Field)
+		if !found {
+			return fmt.Errorf("%w %s", schema.ErrNoColumn, stored.Target.Column)
+		}
+		c.pointAt(s, schema.QuotedName(s, target))
+		c.Within, err = true, checkComparable(c.Columns[0], target)
 	case c.Kind == ReferenceCheck && len(names) == 1:
 		c.pointAt(s, stored.Target.Column)
 	case c.Kind == RowCountCheck:
@@ -191,7 +201,7 @@ func (t *Table) others(ctx context.Context) otherTable {
 
 // follow gives a reference the name that its target has now.
 func (c *Check) follow(s *schema.Schema, open otherTable) {
-	if c.Kind != ReferenceCheck || c.Err != nil {
+	if c.Kind != ReferenceCheck || c.Within || c.Err != nil {
 		return
 	}
 	target := c.stored.Target

@@ -168,7 +168,10 @@ func (d *design) referenceCheck(p *ruleParser) (storedCheck, error) {
 	if err != nil {
 		return storedCheck{}, err
 	}
-	p.columns = other.Schema()
+	within := other.UUID == d.base.UUID
+	if !within {
+		p.columns = other.Schema()
+	}
 	target := p.list(schema.Kind.IsPrimitive, nested)
 	if err := p.End(); err != nil {
 		return storedCheck{}, err
@@ -178,7 +181,7 @@ func (d *design) referenceCheck(p *ruleParser) (storedCheck, error) {
 	}
 	return storedCheck{
 		Kind: ReferenceCheck, Fields: idsOf(own),
-		Target: storedTarget{name, other.UUID, target[0].ID, schema.QuotedName(p.columns, target[0])},
+		Target: storedTarget{name, other.UUID, target[0].ID, schema.QuotedName(p.columns, target[0]), within},
 	}, checkComparable(own[0], target[0])
 }
 
