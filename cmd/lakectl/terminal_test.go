@@ -87,12 +87,21 @@ func TestStoredTextNeverSteersTheTerminal(t *testing.T) {
 		expire a.t --older-than 1s --dry-run
 		erase a.t --where id=1 --dry-run --drop-tag tag$R
 		maintain
+		ingest a.dropped . --glob *.jsonl --create --file-column file
+		history a.dropped
+		append a.dropped $F --load-id $R
+		append a.dropped $F --load-id $R
+		check a.dropped --add s='$R'
+		describe a.dropped
+		! check a.dropped
+		! append a.dropped $F
 		drop a.t --purge --dry-run --list`) {
+		line, findsFaults := strings.CutPrefix(strings.TrimSpace(line), "!")
 		args := strings.Fields(line)
 		for i := range args {
 			args[i] = words.Replace(args[i])
 		}
-		if printed, status := runInert(t, dir, args...); status != exitDone {
+		if printed, status := runInert(t, dir, args...); status != map[bool]int{false: exitDone, true: exitFaults}[findsFaults] {
 			t.Errorf("%q: status %d: %s", args, status, printed)
 		}
 	}
