@@ -12,6 +12,10 @@
 // and picks the narrowest types that lose nothing. [Input.Digest] identifies the
 // content, for a load that must happen exactly once.
 //
+// CSV may be as people save it: the delimiter, the header below a title, and each
+// column's spelling of numbers and dates are found. A column that can be read in
+// two ways is [ErrAmbiguous].
+//
 // The same Rows feed an upsert, where a column that a file or a JSON object lacks
 // is absent rather than null, and where the format may be [Debezium].
 //

@@ -168,7 +168,7 @@ func hintFor(err error) string {
 	case errors.Is(err, ingest.ErrFormat):
 		return "Name it with --format parquet, csv, tsv, json or jsonl."
 	case errors.Is(err, ingest.ErrDelimiter):
-		return "Name it with --delimiter, or for tabs with --format tsv."
+		return "Name it with --delimiter."
 	case errors.Is(err, ingest.ErrDecimalMark):
 		return "Say which with --decimal-mark point or --decimal-mark comma."
 	case errors.Is(err, ingest.ErrDateOrder):

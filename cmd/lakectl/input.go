@@ -61,9 +61,11 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 	if f.dateOrder != "" && o.DateOrder == 0 {
 		return o, usagef("--date-order takes dmy or mdy")
 	}
-	if f.delimiter != "" {
+	if f.delimiter == `\t` {
+		o.Delimiter = '\t'
+	} else if f.delimiter != "" {
 		if len(f.delimiter) != 1 || f.delimiter == `"` {
-			return o, usagef("--delimiter takes one ASCII character other than a quote; for tabs, use --format tsv")
+			return o, usagef(`--delimiter takes one ASCII character other than a quote, or \t for a tab`)
 		}
 		o.Delimiter = f.delimiter[0]
 	}
