@@ -108,6 +108,9 @@ func (f *csvFile) infer(ctx context.Context) (*shape, error) {
 		defer c.recycle()
 		return f.observe(c, h)
 	}))
+	if err == nil && h.table == nil {
+		err = checkReportRows(h, found)
+	}
 	if err == nil {
 		err = f.settleSpellings(found, h.table)
 	}
@@ -129,6 +132,7 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 		if len(cells) > 1 && slices.EqualFunc(cells, h.names, func(c cell, name string) bool { return c.text == name }) {
 			return errors.New("the header is repeated here; load joined files one by one")
 		}
+		found.last = classifyRow(cells)
 		for i, field := range cells {
 			if h.table != nil {
 				guess.measureCell(found.members[i], field.text)

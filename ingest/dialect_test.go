@@ -140,6 +140,8 @@ func TestWhatOnlyLooksLikeAnotherSpellingIsNotMisread(t *testing.T) {
 		{"v\n25/07/26\n", "v date", "does not fit date"},
 		{"name\nSmith, Ann\nDoe, Jo\n", "", "line 2: it has 2 fields"},
 		{"id,name,note\n1,Ann,\n2,Doe, Jo,\n", "", "line 3: it has 4 fields"},
+		{"id,qty\n1,2\n2,3\nTotal,5\n,\n", "", "seems to hold totals"},
+		{"id,mass\n,kg\n1,2\n2,3\n", "", "seems to hold units"},
 		{"a;b,c\nx;y,z\n", "", "the delimiter is ambiguous"},
 		{"a,b\nx,y\n,\n", "a string, b string", "line 3: it has no values"},
 		{"\xff\xfev\x00\n\x00\x00\xd8x\x00", "v string", "mean nothing"},

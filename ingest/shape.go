@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -27,6 +28,8 @@ type shape struct {
 	ruledOut scalars
 	spelled  spelledShape
 	reach    reach
+	// last is the latest row of a CSV file.
+	last lastRow
 	// members are an object's, in the order first seen.
 	members   []*shape
 	positions map[string]int
@@ -83,6 +86,7 @@ func (s *shape) merge(other *shape) error {
 	s.ruledOut |= other.ruledOut
 	s.spelled.merge(other.spelled)
 	s.reach.merge(other.reach)
+	s.last = cmp.Or(other.last, s.last)
 	s.declared = holdingBoth(s.declared, other.declared)
 	if other.element != nil {
 		return s.elementShape().merge(other.element)
