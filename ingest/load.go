@@ -144,9 +144,9 @@ func (l *loading) write(ctx context.Context, tx *table.Tx) error {
 		}
 	}
 	if l.Quarantine != "" {
-		return l.writeSifted(ctx, tx)
+		return l.writeSifted(ctx, tx, rows)
 	}
-	return l.writeRows(ctx, tx, l.in.Rows)
+	return l.writeRows(ctx, tx, rows)
 }
 
 func (l *loading) writeRows(ctx context.Context, tx *table.Tx, rows table.Source) error {

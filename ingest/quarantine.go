@@ -33,7 +33,7 @@ type quarantine struct {
 
 // writeSifted is write for a load that has a quarantine. The bad rows commit before
 // tx does, so a crash between the two loses none.
-func (l *loading) writeSifted(ctx context.Context, tx *table.Tx) error {
+func (l *loading) writeSifted(ctx context.Context, tx *table.Tx, rows table.Source) error {
 	destination, err := l.openQuarantine(ctx)
 	if err != nil {
 		return l.inQuarantine(err)
@@ -43,7 +43,7 @@ func (l *loading) writeSifted(ctx context.Context, tx *table.Tx) error {
 		q.spool = &spool{}
 		defer q.spool.close()
 	}
-	if err := l.writeRows(ctx, tx, q.rows(tx, l.in)); err != nil {
+	if err := l.writeRows(ctx, tx, q.rows(tx, l.in, rows)); err != nil {
 		return err
 	}
 	_, l.result.Quarantined = q.count()
@@ -66,9 +66,9 @@ func (q *quarantine) attach(in *Input) (detach func()) {
 	}
 }
 
-// rows yields the rows of in that tx will take.
-func (q *quarantine) rows(tx *table.Tx, in *Input) table.Source {
-	screened := tx.Screen(in.Rows, func(row int, cause error) error {
+// rows yields those of rows, which come from in, that tx will take.
+func (q *quarantine) rows(tx *table.Tx, in *Input, rows table.Source) table.Source {
+	screened := tx.Screen(rows, func(row int, cause error) error {
 		return q.reading.setAside(q.reading.recordOf(row).because(cause))
 	})
 	return func(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error] {

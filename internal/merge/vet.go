@@ -61,7 +61,7 @@ func (v Vetted) checkNulls() error {
 }
 
 func (v Vetted) sets(row, slot int) bool {
-	return v.kinds[row] != deleteRow && v.in.setOf(v.given, row).has(slot)
+	return v.kinds[row] < deleteRow && v.in.setOf(v.given, row).has(slot)
 }
 
 // Sets reports whether a row would write its own values to all of these fields.
