@@ -6,8 +6,6 @@ import (
 	"os/signal"
 	"syscall"
 	_ "time/tzdata" // containers often lack the zone database
-
-	_ "github.com/lakekit/lakekit/catalog/postgres"
 )
 
 func main() {

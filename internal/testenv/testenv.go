@@ -42,3 +42,13 @@ func checkout() string {
 	_, self, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(self), "..", "..")
 }
+
+// Served returns a variable that `.ci/servers start NAME` sets, and skips the test without it.
+func Served(t testing.TB, name, variable string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		SkipOrFail(t, "needs a server: eval \"$(.ci/servers start "+name+")\"")
+	}
+	return value
+}

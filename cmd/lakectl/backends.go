@@ -1,0 +1,6 @@
+package main
+
+// The back ends register themselves.
+import (
+	_ "github.com/lakekit/lakekit/catalog/postgres"
+)
