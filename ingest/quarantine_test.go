@@ -51,7 +51,7 @@ func wantNoQuarantine(t *testing.T, cat catalog.Catalog) {
 	}
 }
 
-func parquetOf(t *testing.T, columns, csv string) string {
+func parquetOfCSV(t *testing.T, columns, csv string) string {
 	var b bytes.Buffer
 	s := mustParse(t, columns)
 	if err := output.Rows(t.Context(), output.Printer{Out: &b, Format: output.Parquet}, s, open(t, "f.csv", csv).Rows(t.Context(), s, nil)); err != nil {
@@ -79,7 +79,7 @@ func TestQuarantineTakesEachKindOfBadRow(t *testing.T) {
 		{"f.json", `[{"id":"x"},{"id":"x"},` + strings.Repeat(good+",", 4) + "null,\n" + `{"id":-1}]`, 4, []string{
 			`1|{"id":"x"}|column "id"`, `1|{"id":"x"}|column "id"`, "1|null|a row must be", `2|{"id":-1}|it breaks`,
 		}},
-		{"f.parquet", parquetOf(t, "v string, id long", "id,v\n7,g\n9999999999,a\n,b\n7,g\n-1,c\n7,g\n"), 3, []string{
+		{"f.parquet", parquetOfCSV(t, "v string, id long", "id,v\n7,g\n9999999999,a\n,b\n7,g\n-1,c\n7,g\n"), 3, []string{
 			`2|{"v":"a","id":9999999999}|column "id"`, `3|{"v":"b","id":null}|column "id"`, `5|{"v":"c","id":-1}|it breaks`,
 		}},
 	} {
