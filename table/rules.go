@@ -51,12 +51,6 @@ type rowRule struct {
 	breaks *filter.Bound
 }
 
-// A Breach is the rows of a batch that break one rule, in ascending order.
-type Breach struct {
-	Rule string
-	Rows []int32
-}
-
 // RowRulesOf returns the row rules of a version of a table. It fails if one cannot be run.
 func RowRulesOf(meta *metadata.Table) (RowRules, error) {
 	r := RowRules{meta: meta}
@@ -96,17 +90,6 @@ func (tx *Tx) binding(meta *metadata.Table) (RowRules, error) {
 
 // Empty reports whether there are no rules.
 func (r RowRules) Empty() bool { return len(r.rules) == 0 }
-
-// Broken returns the rules that rows of b break. The batch is in s, which is the table's
-// schema or one with its field IDs and types. A rule is left out if s lacks its columns.
-func (r RowRules) Broken(s *schema.Schema, b arrow.RecordBatch) (breaches []Breach) {
-	for _, rule := range r.rules {
-		if rows := rule.brokenIn(s, b); len(rows) > 0 {
-			breaches = append(breaches, Breach{rule.Rule, rows})
-		}
-	}
-	return breaches
-}
 
 func (rule rowRule) brokenIn(s *schema.Schema, b arrow.RecordBatch) []int32 {
 	leaves := map[int]arrow.Array{}

@@ -17,7 +17,7 @@ const (
 	claimFile = "lakekit-waiting"
 	// These two leave ordinary contention to backoff. Each claim stops the winner
 	// and wakes all who wait, so frequent claims slow every writer.
-	lossesBeforeClaim, waitBeforeClaim = 8, time.Second
+	lossesBeforeClaim, waitBeforeClaim = 8, 2 * time.Second
 	// attemptsBetweenLooks spares a busy writer a request for each commit.
 	attemptsBetweenLooks = 8
 

@@ -87,7 +87,7 @@ func (a *app) alterChecks(ctx context.Context, name string, f checkFlags) error 
 			fmt.Fprintln(stdout{}, safeLine("  %s", rule))
 		}
 		if result.Changed && len(f.add) > 0 {
-			note("The rows so far were not checked; 'lakectl check %s' does that.", shellQuote(name))
+			note("The rows so far were not checked; to do that, run: lakectl check %s", shellQuote(name))
 		}
 	}
 	return nil
