@@ -1,13 +1,11 @@
 package storage_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -35,37 +33,9 @@ func eachStore(t *testing.T, test func(t *testing.T, s storage.Store, root strin
 	t.Run("memory", func(t *testing.T) { test(t, &storagetest.Memory{}, "mem://bucket") })
 }
 
-func list(t *testing.T, s storage.Store, folder string) (locations []string) {
-	t.Helper()
-	for object, err := range s.List(t.Context(), folder) {
-		check(t, err)
-		locations = append(locations, object.Location)
-	}
-	slices.Sort(locations)
-	return locations
-}
+func TestConformance(t *testing.T) { eachStore(t, storagetest.Conformance) }
 
-func TestFilesComeBackAsTheyWereSpelled(t *testing.T) {
-	eachStore(t, func(t *testing.T, s storage.Store, root string) {
-		want := []string{root + "/t/k=a%3Ab/1", root + "/t/x y+z/5%#/2"}
-		for _, location := range append(want, root+"/t2/3") {
-			check(t, storage.WriteAll(t.Context(), s, location, []byte(location)))
-			got, err := storage.ReadAll(t.Context(), s, location, 1<<10)
-			if err != nil || string(got) != location {
-				t.Fatalf("read %q, %v from %s", got, err, location)
-			}
-		}
-		if diff := cmp.Diff(want, list(t, s, root+"/t")); diff != "" {
-			t.Error(diff)
-		}
-		check(t, s.Delete(t.Context(), want[0], want[1], root+"/never"))
-		if left := append(list(t, s, root+"/t"), list(t, s, root+"/never")...); left != nil {
-			t.Errorf("still there: %v", left)
-		}
-	})
-}
-
-func TestAFileIsNeverReplaced(t *testing.T) {
+func TestAFileThatWasThereIsNotDiscarded(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store, root string) {
 		check(t, storage.WriteAll(t.Context(), s, root+"/f", []byte("first")))
 		batch := storage.NewBatch(t.Context(), s)
@@ -77,41 +47,6 @@ func TestAFileIsNeverReplaced(t *testing.T) {
 		}
 		_, err := storage.ReadAll(t.Context(), s, root+"/f", 4)
 		wantError(t, err, storage.ErrTooLarge)
-	})
-}
-
-func TestAnAbortedFileIsGone(t *testing.T) {
-	eachStore(t, func(t *testing.T, s storage.Store, root string) {
-		w, err := s.Create(t.Context(), root+"/f")
-		check(t, err)
-		_, err = w.Write([]byte("half"))
-		check(t, err)
-		w.Abort()
-		_, err = s.Open(t.Context(), root+"/f", -1)
-		wantError(t, err, fs.ErrNotExist)
-	})
-}
-
-func TestDiscardRemovesABatchAfterItsContextEnded(t *testing.T) {
-	eachStore(t, func(t *testing.T, s storage.Store, root string) {
-		ctx, cancel := context.WithCancel(t.Context())
-		batch := storage.NewBatch(ctx, s)
-		for i := range 40 {
-			batch.Put(fmt.Sprintf("%s/%d/put", root, i%3*100+i), nil)
-			w, err := batch.Create(fmt.Sprintf("%s/%d", root, -i-1))
-			check(t, err)
-			check(t, w.Commit())
-			w.Abort()
-		}
-		check(t, batch.Wait())
-		if got := len(list(t, s, root)); got != 80 {
-			t.Fatalf("%d files, want 80", got)
-		}
-		cancel()
-		batch.Discard()
-		if left := list(t, s, root); left != nil {
-			t.Errorf("still there: %v", left)
-		}
 	})
 }
 
