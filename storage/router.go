@@ -25,7 +25,9 @@ func Register(scheme string, open Backend) {
 
 // New returns a Store that hands each location to the back end for its scheme.
 // A back end is set up, from the properties, when it is first needed.
-func New(properties map[string]string) Store {
+func New(properties map[string]string) Store { return newRouter(properties) }
+
+func newRouter(properties map[string]string) *router {
 	return &router{
 		properties: maps.Clone(properties),
 		stores:     map[string]Store{localScheme: &disk{}},
@@ -34,6 +36,7 @@ func New(properties map[string]string) Store {
 
 type router struct {
 	properties map[string]string
+	renew      Renew // may be nil
 	mu         sync.Mutex
 	stores     map[string]Store
 }
@@ -53,6 +56,9 @@ func (r *router) storeFor(location string) (Store, error) {
 	s, err := open(r.properties)
 	if err != nil {
 		return nil, fmt.Errorf("set up %s storage: %w", scheme, err)
+	}
+	if renewer, ok := s.(Renewer); ok && r.renew != nil {
+		renewer.RenewWith(r.renew)
 	}
 	r.stores[scheme] = s
 	return s, nil
