@@ -3,4 +3,5 @@ package main
 // The back ends register themselves.
 import (
 	_ "github.com/lakekit/lakekit/catalog/postgres"
+	_ "github.com/lakekit/lakekit/storage/s3"
 )
