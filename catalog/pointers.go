@@ -17,6 +17,17 @@ import (
 // the swap has not happened and never will.
 var ErrNotApplied = errors.New("the catalog was not changed")
 
+// ErrLocked comes with [ErrNotApplied] when a swap has waited in vain for another
+// writer's lock. The swap is sent again, for up to three minutes.
+var ErrLocked = errors.New("another writer holds the table's lock")
+
+// A NamespaceLocator is [Pointers] whose namespaces have folders. New tables go
+// there if the catalog has no warehouse.
+type NamespaceLocator interface {
+	// NamespaceLocation returns a namespace's folder, "" for none, or ErrNoNamespace.
+	NamespaceLocation(ctx context.Context, namespace string) (string, error)
+}
+
 // Pointers is a back end that stores the location of each table's current
 // metadata file. It is safe for concurrent use.
 type Pointers interface {
@@ -91,28 +102,41 @@ func (c *pointerCatalog) Stage(ctx context.Context, name Ident, d metadata.Defin
 	case !errors.Is(err, ErrNoTable):
 		return nil, err
 	}
-	meta, err := c.define(name, d)
+	meta, err := c.define(ctx, name, d)
 	if err != nil {
 		return nil, fmt.Errorf("create table %s: %w", name, err)
 	}
 	return &Entry{Name: name, Metadata: meta, Files: c.config.Files}, nil
 }
 
-func (c *pointerCatalog) define(name Ident, d metadata.Definition) (_ *metadata.Table, err error) {
-	switch {
-	case d.Location != "":
-		if d.Location, err = storage.Absolute(d.Location); err != nil {
-			return nil, err
-		}
-	case c.config.Warehouse == "":
-		return nil, errors.New("there is nowhere to put it: give the catalog a warehouse")
-	default:
-		// A name can be renamed away and used again. If two tables then shared a
-		// folder, cleaning up either would delete the other's files.
-		unique := uuid.New()
-		d.Location = storage.Join(c.config.Warehouse, folderName(name.Namespace), fmt.Sprintf("%s-%x", folderName(name.Table), unique[:6]))
+func (c *pointerCatalog) define(ctx context.Context, name Ident, d metadata.Definition) (_ *metadata.Table, err error) {
+	if d.Location != "" {
+		d.Location, err = storage.Absolute(d.Location)
+	} else {
+		d.Location, err = c.newFolder(ctx, name)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return metadata.New(d)
+}
+
+func (c *pointerCatalog) newFolder(ctx context.Context, name Ident) (_ string, err error) {
+	var parent string
+	if c.config.Warehouse != "" {
+		parent = storage.Join(c.config.Warehouse, folderName(name.Namespace))
+	} else if locator, ok := c.pointers.(NamespaceLocator); ok {
+		if parent, err = locator.NamespaceLocation(ctx, name.Namespace); err != nil && !errors.Is(err, ErrNoNamespace) {
+			return "", err
+		}
+	}
+	if parent == "" {
+		return "", errors.New("there is nowhere to put it: give the catalog a warehouse")
+	}
+	// A name can be renamed away and used again. If two tables then shared a
+	// folder, cleaning up either would delete the other's files.
+	unique := uuid.New()
+	return storage.Join(parent, fmt.Sprintf("%s-%x", folderName(name.Table), unique[:6])), nil
 }
 
 func (c *pointerCatalog) Register(ctx context.Context, name Ident, location string) (*Entry, error) {

@@ -16,6 +16,8 @@ const (
 	replyTimeout = 20 * time.Second
 	// settleTimeout is how long an outcome is sought: enough for a database to restart.
 	settleTimeout = time.Minute
+	// lockTimeout is how long a table's lock is waited for, as in Java.
+	lockTimeout = 3 * time.Minute
 	// cancelGrace is how long it is still sought once the caller has given up.
 	cancelGrace = 2 * time.Second
 )
@@ -61,6 +63,14 @@ func (c *pointerCatalog) publish(caller context.Context, s swap) (won bool, err 
 			return false, err
 		}
 	}
+	for deadline := time.Now().Add(lockTimeout); ; {
+		if won, err = c.offer(caller, s); !errors.Is(err, ErrLocked) || time.Now().After(deadline) {
+			return won, err
+		}
+	}
+}
+
+func (c *pointerCatalog) offer(caller context.Context, s swap) (won bool, err error) {
 	if err := caller.Err(); err != nil {
 		return false, err
 	}
