@@ -20,20 +20,37 @@ import (
 	"github.com/lakekit/lakekit/storage/storagetest"
 )
 
+// A Limit is something that a kind of catalog lacks, by the design of its server.
+type Limit int
+
+const (
+	// PlainNames is for names of letters, digits and _ only, in namespaces that do
+	// not nest. The back end must refuse all others.
+	PlainNames Limit = iota
+	// OneCatalog is for a server that pays no heed to the catalog's name.
+	OneCatalog
+)
+
 // Run tests a back end, given a function that returns the URI of a new, empty database.
-func Run(t *testing.T, newURI func(*testing.T) string) {
-	for name, test := range map[string]func(*Lake){
+func Run(t *testing.T, newURI func(*testing.T) string, limits ...Limit) {
+	tests := map[string]func(*Lake){
 		"an empty database reads as empty":            emptyDatabase,
 		"a staged table appears with its first rows":  stagedCreate,
-		"names are only text":                         oddNames,
-		"namespaces":                                  namespaces,
 		"rename, drop and register":                   renameDropRegister,
-		"catalogs in one database are apart":          catalogNames,
 		"a stale commit conflicts or is applied anew": staleCommits,
 		"a table that was made again is another":      replacedTable,
 		"rivals lose no commit":                       rivals,
 		"unknown outcomes are resolved":               unknownOutcomes,
-	} {
+	}
+	if slices.Contains(limits, PlainNames) {
+		tests["odd names are refused"], tests["namespaces"] = refusedNames, flatNamespaces
+	} else {
+		tests["names are only text"], tests["namespaces"] = oddNames, namespaces
+	}
+	if !slices.Contains(limits, OneCatalog) {
+		tests["catalogs in one database are apart"] = catalogNames
+	}
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(NewLake(t, newURI(t)))

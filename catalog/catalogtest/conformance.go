@@ -82,6 +82,33 @@ func oddNames(l *Lake) {
 	}
 }
 
+func refusedNames(l *Lake) {
+	ctx, cat := l.Context(), l.Catalog
+	definition := metadata.Definition{Schema: l.Create(Orders).Metadata.Schema()}
+	for _, text := range []string{"my t", "sales.eu", "a/b", "*", "orders ", `'; --`, "é", "a\x00b", strings.Repeat("x", 256)} {
+		odd := catalog.Ident{Namespace: Orders.Namespace, Table: text}
+		_, err := cat.Stage(ctx, odd, definition)
+		l.WantError(err, catalog.ErrName)
+		l.WantError(cat.Rename(ctx, Orders, odd), catalog.ErrName)
+		l.WantError(cat.CreateNamespace(ctx, text), catalog.ErrName)
+	}
+	Equal(l, l.tables(""), []catalog.Ident{Orders})
+}
+
+func flatNamespaces(l *Lake) {
+	ctx, cat := l.Context(), l.Catalog
+	l.Check(cat.CreateNamespace(ctx, "s_les"))
+	l.WantError(cat.CreateNamespace(ctx, "s_les"), catalog.ErrNamespaceExists)
+	l.Create(Orders)
+	Equal(l, l.namespaces(), []string{"s_les", "sales"})
+	Equal(l, l.tables("s_les"), nil)
+	l.Check(cat.DropNamespace(ctx, "s_les"))
+	l.WantError(cat.DropNamespace(ctx, "sales"), catalog.ErrNamespaceNotEmpty)
+	l.Check(cat.Drop(ctx, Orders))
+	l.Check(cat.DropNamespace(ctx, "sales"))
+	Equal(l, l.namespaces(), nil)
+}
+
 func namespaces(l *Lake) {
 	ctx, cat := l.Context(), l.Catalog
 	l.Check(cat.CreateNamespace(ctx, "sales.eu"))
