@@ -18,7 +18,7 @@ public class Metastore {
   public static void main(String[] args) throws Exception {
     HiveConf conf = new HiveConf();
     conf.set("fs.mem.impl", MemoryStore.class.getName());
-    TxnDbUtil.prepDb(); // the lock tables
+    TxnDbUtil.prepDb(conf); // the lock tables
     IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
     handler.get_all_tables("default");
     var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[0]));
