@@ -33,6 +33,11 @@ const (
 
 // Run tests a back end, given a function that returns the URI of a new, empty database.
 func Run(t *testing.T, newURI func(*testing.T) string, limits ...Limit) {
+	RunOn(t, func(t *testing.T) *Lake { return NewLake(t, newURI(t)) }, limits...)
+}
+
+// RunOn is [Run] for a back end that takes more than a URI to open.
+func RunOn(t *testing.T, newLake func(*testing.T) *Lake, limits ...Limit) {
 	tests := map[string]func(*Lake){
 		"an empty database reads as empty":            emptyDatabase,
 		"a staged table appears with its first rows":  stagedCreate,
@@ -53,7 +58,7 @@ func Run(t *testing.T, newURI func(*testing.T) string, limits ...Limit) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(NewLake(t, newURI(t)))
+			test(newLake(t))
 		})
 	}
 }
@@ -65,20 +70,22 @@ type Lake struct {
 	URI     string
 	Store   *storagetest.Memory
 	Catalog catalog.Catalog
+
+	given []catalog.Option
 }
 
 // warehouse is where a Lake's tables go.
 const warehouse = "mem://lake"
 
-// NewLake opens the catalog at a URI.
-func NewLake(t *testing.T, uri string) *Lake {
-	l := &Lake{T: t, URI: uri, Store: &storagetest.Memory{}}
+// NewLake opens the catalog at a URI. The options also apply whenever it is opened again.
+func NewLake(t *testing.T, uri string, options ...catalog.Option) *Lake {
+	l := &Lake{T: t, URI: uri, Store: &storagetest.Memory{}, given: options}
 	l.Catalog = l.Open()
 	return l
 }
 
 func (l *Lake) options() []catalog.Option {
-	return []catalog.Option{catalog.Warehouse(warehouse), catalog.Store(l.Store)}
+	return append([]catalog.Option{catalog.Warehouse(warehouse), catalog.Store(l.Store)}, l.given...)
 }
 
 // Open opens the catalog again, as another process would: with nothing cached.
