@@ -2,6 +2,7 @@ package main
 
 // The back ends register themselves.
 import (
+	_ "github.com/lakekit/lakekit/catalog/glue"
 	_ "github.com/lakekit/lakekit/catalog/hive"
 	_ "github.com/lakekit/lakekit/catalog/postgres"
 	_ "github.com/lakekit/lakekit/storage/s3"
