@@ -54,56 +54,66 @@ func (c *contest) turn(t *testing.T, engine string, tryAppend func(first, end in
 
 // decided reports whether every engine has committed often, and the others have come between the start
 // and the end of the peers' appends. lakekit's are too short to wait for that.
-func (c *contest) decided() bool {
+func (c *contest) decided(peers []remote) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return min(c.commits["lakekit"], c.commits[spark.name], c.commits[pyiceberg.name], c.overlaps[spark.name], c.overlaps[pyiceberg.name]) >= 6
+	least := c.commits["lakekit"]
+	for _, r := range peers {
+		least = min(least, c.commits[r.name], c.overlaps[r.name])
+	}
+	return least >= 6
 }
 
 // It is not parallel, because a host answers one call at a time.
 func TestThreeEnginesAppendAtOnce(t *testing.T) {
-	onBothCatalogs(t, func(t *testing.T, lake peer.Lake) {
-		ours := connect(t, lake)
-		s := ours.create(t, tableRef{lake, "shared.contest"}, numbers, nil)
-		spark.append(t, s, 1) // which also starts the hosts
-		pyiceberg.append(t, s, 1)
-		c := &contest{
-			acknowledged: rowsOf(numbers.batch(t, 0, s.rows), numbers.columns()),
-			commits:      map[string]int{}, overlaps: map[string]int{}, refusals: map[string]int{},
-		}
-		c.nextID.Store(int64(s.rows))
+	onBothCatalogs(t, func(t *testing.T, lake peer.Lake) { appendAtOnce(t, lake, "shared.contest", spark, pyiceberg) })
+}
 
-		handle := ours.open(t, s.tableRef)
-		appenders := map[string]func(first, end int) error{"lakekit": func(first, end int) error {
-			_, err := handle.Append(t.Context(), numbers.source(t, first, end))
-			return err
-		}}
-		for _, r := range []remote{spark, pyiceberg} {
-			appenders[r.name] = func(first, end int) error {
-				return r.host.process.Call(r.name+".append", args{"lake": lake, "table": s.name, "rows": numbers.file(t, first, end)}, nil)
-			}
+// appendAtOnce has lakekit and its peers append to a new table, and checks that each then reads every acknowledged row once.
+func appendAtOnce(t *testing.T, lake peer.Lake, name string, peers ...remote) {
+	ours := connect(t, lake)
+	s := ours.create(t, tableRef{lake, name}, numbers, nil)
+	readers := []reader{ours}
+	for _, r := range peers {
+		r.append(t, s, 1) // which also starts its host
+		readers = append(readers, r)
+	}
+	c := &contest{
+		acknowledged: rowsOf(numbers.batch(t, 0, s.rows), numbers.columns()),
+		commits:      map[string]int{}, overlaps: map[string]int{}, refusals: map[string]int{},
+	}
+	c.nextID.Store(int64(s.rows))
+
+	handle := ours.open(t, s.tableRef)
+	appenders := map[string]func(first, end int) error{"lakekit": func(first, end int) error {
+		_, err := handle.Append(t.Context(), numbers.source(t, first, end))
+		return err
+	}}
+	for _, r := range peers {
+		appenders[r.name] = func(first, end int) error {
+			return r.host.process.Call(r.name+".append", args{"lake": lake, "table": s.name, "rows": numbers.file(t, first, end)}, nil)
 		}
-		deadline := time.Now().Add(3 * time.Minute)
-		var engines sync.WaitGroup
-		for name, tryAppend := range appenders {
-			engines.Go(func() {
-				for !c.decided() && !t.Failed() {
-					commits := c.turn(t, name, tryAppend)
-					if time.Now().After(deadline) {
-						t.Error("the engines did not all commit, or did not meet")
-					}
-					// Whoever is ahead waits longer, or the slowest would never win.
-					time.Sleep(rand.N(time.Duration(commits+1) * 30 * time.Millisecond))
+	}
+	deadline := time.Now().Add(3 * time.Minute)
+	var engines sync.WaitGroup
+	for name, tryAppend := range appenders {
+		engines.Go(func() {
+			for !c.decided(peers) && !t.Failed() {
+				commits := c.turn(t, name, tryAppend)
+				if time.Now().After(deadline) {
+					t.Error("the engines did not all commit, or did not meet")
 				}
-			})
-		}
-		engines.Wait()
-		t.Logf("commits %v, overlaps %v, refusals %v", c.commits, c.overlaps, c.refusals)
-		for _, engine := range []reader{ours, spark, pyiceberg} {
-			q := query{Columns: numbers.columns()}
-			compareRows(t, engine, q, c.acknowledged, engine.read(t, s.tableRef, q).Rows)
-		}
-	})
+				// Whoever is ahead waits longer, or the slowest would never win.
+				time.Sleep(rand.N(time.Duration(commits+1) * 30 * time.Millisecond))
+			}
+		})
+	}
+	engines.Wait()
+	t.Logf("commits %v, overlaps %v, refusals %v", c.commits, c.overlaps, c.refusals)
+	for _, engine := range readers {
+		q := query{Columns: numbers.columns()}
+		compareRows(t, engine, q, c.acknowledged, engine.read(t, s.tableRef, q).Rows)
+	}
 }
 
 // A feed is a writer whose batch n is the row with ID n-1.

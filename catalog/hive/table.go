@@ -21,10 +21,10 @@ type table record
 
 // The fields of a table.
 const (
-	tableName, tableDatabase, tableOwner          = 1, 2, 3
-	tableCreated, tableAccessed, tableRetention   = 4, 5, 6
+	tableName, tableDatabase, tableOwner           = 1, 2, 3
+	tableCreated, tableAccessed, tableRetention    = 4, 5, 6
 	tableStorage, tablePartitions, tableParameters = 7, 8, 9
-	tableKind                                     = 12
+	tableKind                                      = 12
 )
 
 const (

@@ -36,7 +36,9 @@ SETTINGS = {
 sessions: dict[str, SparkSession] = {}
 
 
-def jdbc_settings(uri: str) -> dict[str, str]:
+def catalog_settings(uri: str) -> dict[str, str]:
+    if uri.startswith("thrift://"):
+        return {"type": "hive", "uri": uri}
     if uri.startswith("sqlite:///"):
         file = uri.removeprefix("sqlite:///")
         # Iceberg 1.9 leaves open the query that finds the catalog's tables, and SQLite then hides later commits.
@@ -60,7 +62,7 @@ def session(lake: Lake) -> SparkSession:
         )
         spark.conf.set("spark.sql.catalog.default", "org.apache.iceberg.spark.SparkCatalog")
         settings = {"type": "jdbc", "warehouse": lake["warehouse"], "cache-enabled": "false"}
-        for key, value in (settings | jdbc_settings(lake["uri"])).items():
+        for key, value in (settings | catalog_settings(lake["uri"])).items():
             spark.conf.set(f"spark.sql.catalog.default.{key}", value)
         sessions[lake["uri"]] = spark
     spark = sessions[lake["uri"]]
