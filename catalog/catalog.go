@@ -110,5 +110,8 @@ func ReadEntry(ctx context.Context, files storage.Files, location string) (*Entr
 	return &Entry{Location: location, Metadata: meta, Files: files}, nil
 }
 
+// Remember puts an entry's metadata in its cache, where [ReadEntry] finds it.
+func (e *Entry) Remember() { e.Files.Cache.Put(e.Location, e.Metadata, memoryOf(e.Metadata)) }
+
 // memoryOf allows for the JSON and for what is later decoded from it.
 func memoryOf(meta *metadata.Table) int64 { return 3 * int64(meta.Size()) }

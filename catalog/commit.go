@@ -80,7 +80,7 @@ func (c *pointerCatalog) attempt(ctx context.Context, base *Entry, change Change
 	}
 	if err == nil {
 		// Before the swap, so that no reader of the new pointer goes to the file.
-		next.Files.Cache.Put(next.Location, meta, memoryOf(meta))
+		next.Remember()
 		won, err = c.publish(ctx, newSwap(base.Location, next, change.Updates))
 		if won || errors.Is(err, ErrUnknown) {
 			return next, won, err

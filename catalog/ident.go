@@ -39,7 +39,7 @@ func ParseIdent(text string) (Ident, error) {
 		return Ident{}, fmt.Errorf("%w %q: a table is named as namespace.table", ErrName, text)
 	}
 	name := Ident{strings.Join(parts[:last], "."), parts[last]}
-	return name, name.check()
+	return name, name.Check()
 }
 
 // String returns the name as [ParseIdent] reads it.
@@ -54,14 +54,16 @@ func (n Ident) String() string {
 	return strings.Join(parts, ".")
 }
 
-func (n Ident) check() error {
-	if err := checkNamespace(n.Namespace); err != nil {
+// Check fails with [ErrName] unless a new table can have the name.
+func (n Ident) Check() error {
+	if err := CheckNamespace(n.Namespace); err != nil {
 		return err
 	}
 	return checkName("table", n.Table)
 }
 
-func checkNamespace(namespace string) error {
+// CheckNamespace fails with [ErrName] unless a new namespace can have the name.
+func CheckNamespace(namespace string) error {
 	if slices.Contains(strings.Split(namespace, "."), "") {
 		return fmt.Errorf("%w: namespace %q has an empty part", ErrName, namespace)
 	}

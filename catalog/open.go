@@ -20,6 +20,10 @@ type Config struct {
 	Warehouse  string
 	Properties map[string]string
 	Files      storage.Files
+	// WarehouseName is the warehouse as it was given: to a REST catalog it may be no location.
+	WarehouseName string
+	// StoreGiven tells that the store is the program's own, and not made from the properties.
+	StoreGiven bool
 }
 
 // An Option changes how a catalog is opened.
@@ -30,7 +34,8 @@ type Option func(*Config)
 // same name.
 func Name(name string) Option { return func(c *Config) { c.Name = name } }
 
-// Warehouse sets the folder below which new tables go.
+// Warehouse sets the folder below which new tables go. For a REST catalog it is
+// whatever the server knows a warehouse by.
 func Warehouse(location string) Option { return func(c *Config) { c.Warehouse = location } }
 
 // Properties sets Iceberg's catalog and file IO properties, for back ends that take some.
@@ -53,7 +58,8 @@ func NewConfig(options ...Option) (Config, error) {
 	}
 	c.Name = cmp.Or(c.Name, DefaultName)
 	err := checkName("catalog", c.Name)
-	if c.Files.Store == nil {
+	c.WarehouseName, c.StoreGiven = c.Warehouse, c.Files.Store != nil
+	if !c.StoreGiven {
 		c.Files.Store = storage.New(c.Properties)
 	}
 	if err == nil && c.Warehouse != "" {
@@ -82,7 +88,7 @@ func Open(ctx context.Context, uri string, options ...Option) (Catalog, error) {
 	registered, _ := backends.Load(scheme)
 	open, ok := registered.(Backend)
 	if !ok {
-		return nil, fmt.Errorf("no catalog back end for %q URIs: there are sqlite and postgres, "+
+		return nil, fmt.Errorf("no catalog back end for %q URIs: there are sqlite, postgres, http(s), thrift and glue, "+
 			"and a Go program imports the package of each that it uses", scheme)
 	}
 	config, err := NewConfig(options...)

@@ -93,7 +93,7 @@ func (c *pointerCatalog) saw(name Ident, location string) {
 }
 
 func (c *pointerCatalog) Stage(ctx context.Context, name Ident, d metadata.Definition) (*Entry, error) {
-	if err := name.check(); err != nil {
+	if err := name.Check(); err != nil {
 		return nil, err
 	}
 	switch _, err := c.pointers.Get(ctx, name); {
@@ -140,7 +140,7 @@ func (c *pointerCatalog) newFolder(ctx context.Context, name Ident) (_ string, e
 }
 
 func (c *pointerCatalog) Register(ctx context.Context, name Ident, location string) (*Entry, error) {
-	if err := name.check(); err != nil {
+	if err := name.Check(); err != nil {
 		return nil, err
 	}
 	location, err := storage.Absolute(location)
@@ -162,14 +162,14 @@ func (c *pointerCatalog) Register(ctx context.Context, name Ident, location stri
 }
 
 func (c *pointerCatalog) Rename(ctx context.Context, from, to Ident) error {
-	if err := to.check(); err != nil {
+	if err := to.Check(); err != nil {
 		return err
 	}
 	return c.pointers.Rename(ctx, from, to)
 }
 
 func (c *pointerCatalog) CreateNamespace(ctx context.Context, namespace string) error {
-	if err := checkNamespace(namespace); err != nil {
+	if err := CheckNamespace(namespace); err != nil {
 		return err
 	}
 	return c.pointers.CreateNamespace(ctx, namespace)

@@ -2,23 +2,13 @@ package catalog
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/lakekit/lakekit/catalog/internal/outcome"
 	"github.com/lakekit/lakekit/metadata"
 )
-
-// maxFilesSearched bounds the walk back through metadata logs.
-const maxFilesSearched = 100
-
-// errNoTrace is a search's end that trying again would not change.
-var errNoTrace = errors.New("the table's history does not show whether it arrived")
 
 // An UnknownError reports a commit that may or may not have been made, or may
 // yet be. It matches [ErrUnknown].
@@ -34,23 +24,17 @@ func (e *UnknownError) Error() string { return fmt.Sprintf("%v: %s", ErrUnknown,
 // Unwrap returns [ErrUnknown].
 func (e *UnknownError) Unwrap() error { return ErrUnknown }
 
-func (s swap) unknown(cause error) error {
-	text, _ := json.Marshal(s) // numbers and strings cannot fail
-	return &UnknownError{seal(text), cause.Error()}
+// NewUnknownError is for back ends that implement [Catalog] themselves.
+func NewUnknownError(token string, cause error) *UnknownError {
+	return &UnknownError{token, cause.Error()}
 }
 
-// seal adds a checksum. A token with a slip in it could otherwise describe a swap
-// that was never sent, and a commit that was made would be reported as not made.
-func seal(text []byte) string {
-	return fmt.Sprintf("%s.%08x", base64.RawURLEncoding.EncodeToString(text), crc32.ChecksumIEEE(text))
-}
+func (s swap) unknown(cause error) error { return NewUnknownError(outcome.Token(s), cause) }
 
 func (c *pointerCatalog) Resolve(ctx context.Context, token string) (committed bool, err error) {
-	var s swap
-	encoded, _, _ := strings.Cut(token, ".")
-	text, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || seal(text) != token || json.Unmarshal(text, &s) != nil || s.To == "" {
-		return false, errors.New("that is not the whole token of a commit whose outcome is unknown")
+	s, ok := outcome.ReadToken[swap](token)
+	if !ok || s.To == "" {
+		return false, outcome.ErrToken
 	}
 	if committed, err = c.resolve(ctx, s); err != nil {
 		return false, s.unknown(fmt.Errorf("resolve %s: %w", s.To, err))
@@ -101,7 +85,7 @@ func (c *pointerCatalog) search(ctx context.Context, s swap, location string) (w
 	if location == s.To {
 		return true, nil
 	}
-	for range maxFilesSearched {
+	for range outcome.MaxFilesSearched {
 		entry, err := ReadEntry(ctx, c.config.Files, location)
 		if err != nil {
 			return false, err
@@ -127,7 +111,7 @@ func (c *pointerCatalog) search(ctx context.Context, s swap, location string) (w
 		}
 		location = log[0].File
 	}
-	return false, errNoTrace
+	return false, outcome.ErrNoTrace
 }
 
 // fateOfSnapshot relies on a table giving each sequence number out only once.

@@ -8,19 +8,12 @@ import (
 	"path"
 	"time"
 
+	"github.com/lakekit/lakekit/catalog/internal/outcome"
 	"github.com/lakekit/lakekit/metadata"
 )
 
-const (
-	// replyTimeout ends one request, so that a dead connection leaves time for another.
-	replyTimeout = 20 * time.Second
-	// settleTimeout is how long an outcome is sought: enough for a database to restart.
-	settleTimeout = time.Minute
-	// lockTimeout is how long a table's lock is waited for, as in Java.
-	lockTimeout = 3 * time.Minute
-	// cancelGrace is how long it is still sought once the caller has given up.
-	cancelGrace = 2 * time.Second
-)
+// lockTimeout is how long a table's lock is waited for, as in Java.
+const lockTimeout = 3 * time.Minute
 
 // A swap moves a table's pointer from one metadata file, or from none, to the next.
 // As JSON, it is the token of an [UnknownError].
@@ -74,7 +67,7 @@ func (c *pointerCatalog) offer(caller context.Context, s swap) (won bool, err er
 	if err := caller.Err(); err != nil {
 		return false, err
 	}
-	ctx, stop := outlive(caller)
+	ctx, stop := outcome.Outlive(caller)
 	defer stop()
 
 	won, err = c.send(ctx, s)
@@ -90,25 +83,14 @@ func (c *pointerCatalog) offer(caller context.Context, s swap) (won bool, err er
 	return won, err
 }
 
-// outlive returns a context that ends shortly after the caller's does. Cutting a
-// swap off in flight would turn most cancellations into unknown outcomes.
-func outlive(caller context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), settleTimeout)
-	unwatch := context.AfterFunc(caller, func() { time.AfterFunc(cancelGrace, cancel) })
-	return ctx, func() {
-		unwatch()
-		cancel()
-	}
-}
-
 func (c *pointerCatalog) send(ctx context.Context, s swap) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, outcome.ReplyTimeout)
 	defer cancel()
 	return c.pointers.Swap(ctx, s.Table, s.From, s.To)
 }
 
 func (c *pointerCatalog) look(ctx context.Context, s swap) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, outcome.ReplyTimeout)
 	defer cancel()
 	location, err := c.pointers.Get(ctx, s.Table)
 	if s.From == "" && errors.Is(err, ErrNoTable) {
@@ -133,7 +115,7 @@ func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won b
 				return won, nil
 			}
 		}
-		if errors.Is(err, errNoTrace) || errors.Is(err, ErrNoTable) {
+		if errors.Is(err, outcome.ErrNoTrace) || errors.Is(err, ErrNoTable) {
 			break
 		}
 		select {

@@ -126,6 +126,19 @@ func (r AssertFormatVersion) check(t *Table) error {
 	return nil
 }
 
+// AssertSnapshotExists requires that a snapshot has not expired, and so that its
+// files are still there. It fails with [ErrConflict]. REST has no such requirement.
+type AssertSnapshotExists struct {
+	SnapshotID int64
+}
+
+func (r AssertSnapshotExists) check(t *Table) error {
+	if !t.HasSnapshot(r.SnapshotID) {
+		return fmt.Errorf("%w: snapshot %d expired meanwhile", ErrConflict, r.SnapshotID)
+	}
+	return nil
+}
+
 // AssertThat requires what no other requirement can state. REST has no such
 // requirement, so a commit should also state as much as it can through the others.
 type AssertThat struct {

@@ -90,6 +90,9 @@ func (t *Table) Ack(ctx context.Context, consumer string, snapshotID int64) erro
 func (a *attempt) placeConsumer(name string, snapshotID int64) {
 	a.requireRef(metadata.Main)
 	// An expiry that comes first does not know of the consumer.
+	if a.base.Metadata.HasSnapshot(snapshotID) {
+		a.require(metadata.AssertSnapshotExists{SnapshotID: snapshotID})
+	}
 	a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
 		if latest == a.base.Metadata { // which the caller has judged
 			return nil

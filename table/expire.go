@@ -96,14 +96,9 @@ func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
 // requireSnapshots assumes that snapshots have not expired, and so that their files
 // are still there.
 func (a *attempt) requireSnapshots(snapshots []*metadata.Snapshot) {
-	a.require(metadata.AssertThat{Holds: func(latest *metadata.Table) error {
-		for _, snap := range snapshots {
-			if !latest.HasSnapshot(snap.ID) {
-				return fmt.Errorf("%w: snapshot %d expired meanwhile", metadata.ErrConflict, snap.ID)
-			}
-		}
-		return nil
-	}})
+	for _, snap := range snapshots {
+		a.require(metadata.AssertSnapshotExists{SnapshotID: snap.ID})
+	}
 }
 
 // expiredUnder returns a conflict if a write missed a file, and the snapshot that it

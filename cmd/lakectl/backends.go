@@ -5,5 +5,6 @@ import (
 	_ "github.com/lakekit/lakekit/catalog/glue"
 	_ "github.com/lakekit/lakekit/catalog/hive"
 	_ "github.com/lakekit/lakekit/catalog/postgres"
+	_ "github.com/lakekit/lakekit/catalog/rest"
 	_ "github.com/lakekit/lakekit/storage/s3"
 )

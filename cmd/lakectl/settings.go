@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -38,13 +39,19 @@ func (flags settings) resolved() (settings, error) {
 			s.properties[strings.ReplaceAll(key, "\x00", ".")] = value
 		}
 	}
-	s.warehouse = cmp.Or(flags.warehouse, os.Getenv("LAKEKIT_WAREHOUSE"), s.properties["warehouse"], "warehouse")
-	s.uri = cmp.Or(flags.uri, os.Getenv("LAKEKIT_URI"), s.properties["uri"])
+	s.warehouse = cmp.Or(flags.warehouse, os.Getenv("LAKEKIT_WAREHOUSE"), s.properties["warehouse"])
+	s.uri = cmp.Or(flags.uri, os.Getenv("LAKEKIT_URI"))
+	if s.uri == "" {
+		if s.uri, err = s.configuredURI(); err != nil {
+			return s, err
+		}
+	}
+	// A server knows where its tables go, and could not reach a folder of this machine.
+	if scheme, _, _ := strings.Cut(strings.ToLower(s.uri), "://"); !slices.Contains([]string{"http", "https", "thrift", "glue"}, scheme) {
+		s.warehouse = cmp.Or(s.warehouse, "warehouse")
+	}
 	if s.uri != "" {
 		return s, nil
-	}
-	if kind := s.properties["type"]; kind != "" && kind != "sql" {
-		return s, fmt.Errorf("PyIceberg's catalog %q is of type %s, which is not supported; choose another with --catalog or --uri", s.name, kind)
 	}
 	folder, local := storage.LocalPath(s.warehouse)
 	if !local {
@@ -52,6 +59,23 @@ func (flags settings) resolved() (settings, error) {
 	}
 	s.uri = sqlite.URI(filepath.Join(folder, "catalog.db"))
 	return s, nil
+}
+
+// configuredURI returns the URI of PyIceberg's entry, or "" for the default catalog.
+func (s settings) configuredURI() (string, error) {
+	uri := s.properties["uri"]
+	switch kind := strings.ToLower(s.properties["type"]); kind {
+	case "", "sql":
+	case "glue":
+		uri = "glue://"
+	case "rest", "hive":
+		if uri == "" {
+			return "", fmt.Errorf("PyIceberg's catalog %q is of type %s, but has no uri", s.name, kind)
+		}
+	default:
+		return "", fmt.Errorf("PyIceberg's catalog %q is of type %s, which is not supported; choose another with --catalog or --uri", s.name, kind)
+	}
+	return uri, nil
 }
 
 // config is PyIceberg's configuration, flattened. A key is the path to a value in

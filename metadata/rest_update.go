@@ -1,0 +1,211 @@
+package metadata
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/lakekit/lakekit/partition"
+)
+
+// lastAdded stands for the ID of the schema, spec or sort order that the same commit
+// added last. A server gives those IDs out itself.
+const lastAdded = -1
+
+// updateJSON has the members of every update of the REST protocol.
+type updateJSON struct {
+	Action        string               `json:"action"`
+	UUID          string               `json:"uuid,omitzero"`
+	FormatVersion *int                 `json:"format-version,omitzero"`
+	Location      string               `json:"location,omitzero"`
+	Schema        jsontext.Value       `json:"schema,omitzero"`
+	LastColumnID  *int                 `json:"last-column-id,omitzero"`
+	SchemaID      *int                 `json:"schema-id,omitzero"`
+	Spec          jsontext.Value       `json:"spec,omitzero"`
+	SpecID        *int                 `json:"spec-id,omitzero"`
+	SortOrder     *partition.SortOrder `json:"sort-order,omitzero"`
+	SortOrderID   *int                 `json:"sort-order-id,omitzero"`
+	Snapshot      *Snapshot            `json:"snapshot,omitzero"`
+	RefName       string               `json:"ref-name,omitzero"`
+	SnapshotID    *int64               `json:"snapshot-id,omitzero"`
+	Type          RefType              `json:"type,omitzero"`
+	Retention
+	SnapshotIDs []int64           `json:"snapshot-ids,omitzero"`
+	Updates     map[string]string `json:"updates,omitzero"`
+	Removals    []string          `json:"removals,omitzero"`
+}
+
+// EncodeUpdates returns updates to t as the REST protocol spells them, leaving out
+// those that list nothing. It fails as [Table.Apply] would, and with
+// [errors.ErrUnsupported] if the protocol has no such update.
+func (t *Table) EncodeUpdates(updates ...Update) ([]jsontext.Value, error) {
+	d := &draft{Table: *t, base: t}
+	var e updateEncoder
+	for _, u := range updates {
+		if err := u.apply(d); err != nil {
+			return nil, err
+		}
+		e.add(u, &d.Table)
+	}
+	return e.all, e.err
+}
+
+// EncodeCreation returns the REST updates that make t, which [New] returned, from nothing.
+func (t *Table) EncodeCreation() ([]jsontext.Value, error) {
+	var e updateEncoder
+	for _, u := range []Update{
+		AssignUUID{t.UUID},
+		UpgradeFormatVersion{t.FormatVersion},
+		AddSchema{t.Schema()},
+		SetCurrentSchema{t.Schema().ID},
+		AddSpec{t.Spec()},
+		SetDefaultSpec{t.Spec().ID()},
+		AddSortOrder{t.SortOrder()},
+		SetDefaultSortOrder{t.SortOrder().ID},
+		SetProperties{t.Properties},
+	} {
+		e.add(u, t)
+	}
+	e.put(updateJSON{Action: "set-location", Location: t.Location})
+	return e.all, e.err
+}
+
+type updateEncoder struct {
+	all                 []jsontext.Value
+	err                 error
+	schema, spec, order *int // the IDs that were added last
+}
+
+func encoded[T any](e *updateEncoder, value T) jsontext.Value {
+	raw, err := marshal(value)
+	e.err = cmp.Or(e.err, err)
+	return raw
+}
+
+func (e *updateEncoder) put(j updateJSON) { e.all = append(e.all, encoded(e, j)) }
+
+func unlessAdded(id int, added *int) *int {
+	if added != nil && *added == id {
+		return new(lastAdded)
+	}
+	return &id
+}
+
+// add encodes an update, given the table as the update leaves it.
+func (e *updateEncoder) add(u Update, after *Table) {
+	switch u := u.(type) {
+	case AssignUUID:
+		e.put(updateJSON{Action: "assign-uuid", UUID: u.UUID})
+	case UpgradeFormatVersion:
+		e.put(updateJSON{Action: "upgrade-format-version", FormatVersion: &u.FormatVersion})
+	case AddSchema:
+		// Without the last ID, older servers refuse to drop the newest column.
+		e.put(updateJSON{Action: "add-schema", Schema: encoded(e, u.Schema), LastColumnID: &after.LastColumnID})
+		e.schema = &u.Schema.ID
+	case SetCurrentSchema:
+		e.put(updateJSON{Action: "set-current-schema", SchemaID: unlessAdded(u.SchemaID, e.schema)})
+	case AddSpec:
+		e.put(updateJSON{Action: "add-spec", Spec: encoded(e, u.Spec)})
+		e.spec = new(u.Spec.ID())
+	case SetDefaultSpec:
+		e.put(updateJSON{Action: "set-default-spec", SpecID: unlessAdded(u.SpecID, e.spec)})
+	case AddSortOrder:
+		e.put(updateJSON{Action: "add-sort-order", SortOrder: &u.SortOrder})
+		e.order = &u.SortOrder.ID
+	case SetDefaultSortOrder:
+		e.put(updateJSON{Action: "set-default-sort-order", SortOrderID: unlessAdded(u.SortOrderID, e.order)})
+	case AddSnapshot:
+		e.put(updateJSON{Action: "add-snapshot", Snapshot: u.Snapshot})
+	case SetSnapshotRef:
+		ref := after.Refs[u.Name] // the protocol replaces the whole ref
+		e.put(updateJSON{Action: "set-snapshot-ref", RefName: u.Name, SnapshotID: &ref.SnapshotID, Type: ref.Type, Retention: ref.Retention})
+	case RemoveSnapshotRef:
+		e.put(updateJSON{Action: "remove-snapshot-ref", RefName: u.Name})
+	case RemoveSnapshots:
+		if len(u.SnapshotIDs) > 0 {
+			e.put(updateJSON{Action: "remove-snapshots", SnapshotIDs: u.SnapshotIDs})
+		}
+	case SetProperties:
+		if len(u.Updates) > 0 {
+			e.put(updateJSON{Action: "set-properties", Updates: u.Updates})
+		}
+	case RemoveProperties:
+		if len(u.Removals) > 0 {
+			e.put(updateJSON{Action: "remove-properties", Removals: u.Removals})
+		}
+	default:
+		e.err = cmp.Or(e.err, fmt.Errorf("the REST protocol has no update like %T: %w", u, errors.ErrUnsupported))
+	}
+}
+
+// DecodeUpdates reads the updates of one REST commit. It refuses by name those for
+// which there is no [Update].
+func DecodeUpdates(all []jsontext.Value) ([]Update, error) {
+	d := updateDecoder{lastAdded, lastAdded, lastAdded}
+	updates := make([]Update, len(all))
+	for i, raw := range all {
+		j, err := decode[updateJSON](raw)
+		if err == nil {
+			updates[i], err = d.read(j)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("update %d: %w", i+1, err)
+		}
+	}
+	return updates, nil
+}
+
+// An updateDecoder holds the IDs that were added last.
+type updateDecoder struct{ schema, spec, order int }
+
+func orAdded(id, added int) int {
+	if id == lastAdded {
+		return added
+	}
+	return id
+}
+
+func (d *updateDecoder) read(j updateJSON) (Update, error) {
+	switch {
+	case j.Action == "assign-uuid" && j.UUID != "":
+		return AssignUUID{j.UUID}, nil
+	case j.Action == "upgrade-format-version" && j.FormatVersion != nil:
+		return UpgradeFormatVersion{*j.FormatVersion}, nil
+	case j.Action == "add-schema" && j.Schema != nil:
+		s, err := decodeSchema(j.Schema)
+		if err == nil {
+			d.schema = s.ID
+		}
+		return AddSchema{s}, err
+	case j.Action == "set-current-schema" && j.SchemaID != nil:
+		return SetCurrentSchema{orAdded(*j.SchemaID, d.schema)}, nil
+	case j.Action == "add-spec" && j.Spec != nil:
+		spec, err := decodeSpec(j.Spec)
+		if err == nil {
+			d.spec = spec.ID()
+		}
+		return AddSpec{spec}, err
+	case j.Action == "set-default-spec" && j.SpecID != nil:
+		return SetDefaultSpec{orAdded(*j.SpecID, d.spec)}, nil
+	case j.Action == "add-sort-order" && j.SortOrder != nil:
+		d.order = j.SortOrder.ID
+		return AddSortOrder{*j.SortOrder}, nil
+	case j.Action == "set-default-sort-order" && j.SortOrderID != nil:
+		return SetDefaultSortOrder{orAdded(*j.SortOrderID, d.order)}, nil
+	case j.Action == "add-snapshot" && j.Snapshot != nil:
+		return AddSnapshot{j.Snapshot}, nil
+	case j.Action == "set-snapshot-ref" && j.SnapshotID != nil && j.Type != "":
+		return SetSnapshotRef{j.RefName, *j.SnapshotID, j.Type, &j.Retention}, nil
+	case j.Action == "remove-snapshot-ref" && j.RefName != "":
+		return RemoveSnapshotRef{j.RefName}, nil
+	case j.Action == "remove-snapshots" && j.SnapshotIDs != nil:
+		return RemoveSnapshots{j.SnapshotIDs}, nil
+	case j.Action == "set-properties" && j.Updates != nil:
+		return SetProperties{j.Updates}, nil
+	case j.Action == "remove-properties" && j.Removals != nil:
+		return RemoveProperties{j.Removals}, nil
+	}
+	return nil, fmt.Errorf("action %.60q is not supported, or lacks its value", j.Action)
+}
