@@ -207,3 +207,18 @@ func TestAServerThatHangsUpIsPassedOver(t *testing.T) {
 	l.URI = broken + "," + sound
 	l.Check(l.Open().CreateNamespace(l.Context(), l.name.Namespace))
 }
+
+func TestASwapThatFoundTheTableLockedIsSentAgain(t *testing.T) {
+	l := newLake(t)
+	base := l.Create(l.name)
+	config, err := catalog.NewConfig(catalog.Store(l.Store))
+	l.Check(err)
+	pointers, err := Connect(l.URI, config)
+	l.Check(err)
+	locked := func(func() (bool, error)) (bool, error) {
+		return false, errors.Join(catalog.ErrNotApplied, catalog.ErrLocked)
+	}
+	_, err = l.WithFaults(pointers, locked, locked).Commit(l.Context(), base, catalogtest.Append(base, 1))
+	l.Check(err)
+	l.wantSettled(1)
+}
