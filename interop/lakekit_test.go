@@ -19,7 +19,11 @@ type lakekit struct{ catalog catalog.Catalog }
 
 func connect(t *testing.T, lake peer.Lake) lakekit {
 	t.Helper()
-	cat := must(catalog.Open(t.Context(), lake.URI, catalog.Warehouse(lake.Warehouse)))(t)
+	options := []catalog.Option{catalog.Warehouse(lake.Warehouse)}
+	if lake.Properties != nil {
+		options = append(options, catalog.Properties(*lake.Properties))
+	}
+	cat := must(catalog.Open(t.Context(), lake.URI, options...))(t)
 	t.Cleanup(func() { check(t, cat.Close()) })
 	return lakekit{cat}
 }

@@ -6,6 +6,8 @@ import "path/filepath"
 type Lake struct {
 	URI       string `json:"uri"` // as lakekit spells it
 	Warehouse string `json:"warehouse"`
+	// Properties are Iceberg's, for a store that needs some. Through a pointer, a Lake can still be a map's key.
+	Properties *map[string]string `json:"properties,omitempty"`
 }
 
 // LocalLake returns the lake that lakectl uses for a warehouse in the absolute folder dir.

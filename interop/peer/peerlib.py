@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import pyarrow as pa
 from pyiceberg.catalog.sql import SqlCatalog
@@ -14,6 +14,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 class Lake(TypedDict):
     uri: str
     warehouse: str
+    properties: NotRequired[dict[str, str]]
 
 
 def serve(ops: Mapping[str, Callable[..., object]]) -> None:

@@ -12,6 +12,12 @@
       <version>${iceberg}</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-aws-bundle</artifactId>
+      <!-- For the newest runtime only: the bundle of 1.9 has a Log4j that would hide Spark's. -->
+      <version>1.12.0</version>
+    </dependency>
+    <dependency>
       <groupId>org.xerial</groupId>
       <artifactId>sqlite-jdbc</artifactId>
       <version>3.50.3.0</version>
