@@ -37,6 +37,8 @@ sessions: dict[str, SparkSession] = {}
 
 
 def catalog_settings(uri: str) -> dict[str, str]:
+    if uri.startswith("http://"):
+        return {"type": "rest", "uri": uri}
     if uri.startswith("thrift://"):
         return {"type": "hive", "uri": uri}
     if uri.startswith("sqlite:///"):
@@ -62,7 +64,7 @@ def session(lake: Lake) -> SparkSession:
         )
         spark.conf.set("spark.sql.catalog.default", "org.apache.iceberg.spark.SparkCatalog")
         settings = {"type": "jdbc", "warehouse": lake["warehouse"], "cache-enabled": "false"}
-        for key, value in (settings | catalog_settings(lake["uri"])).items():
+        for key, value in (settings | catalog_settings(lake["uri"]) | lake.get("properties", {})).items():
             spark.conf.set(f"spark.sql.catalog.default.{key}", value)
         sessions[lake["uri"]] = spark
     spark = sessions[lake["uri"]]
