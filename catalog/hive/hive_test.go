@@ -13,6 +13,7 @@ import (
 	"github.com/lakekit/lakekit/catalog/catalogtest"
 	"github.com/lakekit/lakekit/internal/testenv"
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage"
 )
@@ -174,5 +175,18 @@ func TestFieldsOfEveryTypeSurvive(t *testing.T) {
 	got, err := readRecord(t.Context(), p, 0)
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(value{})); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestParametersShowTheLayoutInIcebergsJSON(t *testing.T) {
+	l := newLake(t)
+	s := l.Stage(l.name, nil).Metadata.Schema()
+	spec, err := partition.ParseSpec("bucket(4, id)", s)
+	l.Check(err)
+	l.define(l.Catalog, "id long", metadata.Definition{Spec: spec})
+	for key, want := range map[string]string{"current-schema": `"name":"id"`, "default-partition-spec": `"transform":"bucket[4]"`} {
+		if got := l.stored().parameters()[key]; !strings.Contains(got, want) {
+			t.Errorf("%s is %q, without %s", key, got, want)
+		}
 	}
 }
