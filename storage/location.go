@@ -80,7 +80,13 @@ func Canonical(location string) string {
 		return filepath.ToSlash(filepath.Clean(local))
 	}
 	_, rest := cutScheme(location)
-	return Scheme(location) + ":" + path.Clean(rest)
+	scheme, rest := Scheme(location), path.Clean(rest)
+	if scheme == "abfs" { // an account has a host for each protocol
+		authority, key, _ := strings.Cut(rest[1:], "/")
+		containerAndAccount, _, _ := strings.Cut(strings.ToLower(authority), ".")
+		rest = path.Join("/", containerAndAccount, key)
+	}
+	return scheme + ":" + rest
 }
 
 // Join adds path elements to a location, and leaves its spelling alone.

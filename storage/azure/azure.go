@@ -27,7 +27,7 @@ import (
 	"github.com/lakekit/lakekit/storage/internal/bucket"
 )
 
-const maxRetries = 7
+const maxRetries = 6
 
 func init() { storage.Register("abfs", open) }
 

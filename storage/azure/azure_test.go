@@ -31,6 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	warehouse, properties := testenv.Azure(t)
 	storagetest.Conformance(t, storage.New(properties), warehouse)
 }
@@ -97,14 +98,14 @@ func TestADataLakesFoldersAreNoFiles(t *testing.T) {
 }
 
 func TestFailuresAreNoMissingFileAndShowNoSecret(t *testing.T) {
+	t.Parallel()
 	name, a := emulator(t)
-	proxy := testenv.NewHTTPProxy(t, strings.TrimSuffix(a.endpoint, "/lakekit"))
-	proxy.OnRequest(func(*http.Request) testenv.Fault { return testenv.DropRequest })
+	const closed = "http://127.0.0.1:1"
 	for _, c := range []struct{ container, settings, want string }{
 		{name, "BlobEndpoint=" + a.endpoint + ";AccountKey=hunter22", "permission denied"},
 		{name, "BlobEndpoint=" + a.endpoint + ";AccountKey=hunter2!", "base64"},
 		{name, a.endpoint + "?" + strings.Replace(testenv.AzureSAS(), "sig=", "sig=hunter2", 1), "permission denied"},
-		{name, proxy.URL + "/lakekit?sig=hunter2", proxy.URL},
+		{name, closed + "/lakekit?sig=hunter2", closed},
 		{"absent", a.endpoint + "?" + testenv.AzureSAS(), "bucket does not exist"},
 	} {
 		_, err := storage.New(map[string]string{"adls.connection-string": c.settings}).Open(t.Context(), "abfs://"+c.container+"/k", -1)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	google "cloud.google.com/go/storage"
 	"gocloud.dev/blob/gcsblob"
@@ -34,26 +36,36 @@ func (s *store) newBucket(ctx context.Context, name string) (*gcsBucket, error) 
 	handle := s.client.Bucket(name).UserProject(s.payer)
 	return &gcsBucket{handle: handle, Blob: bucket.Blob{
 		Bucket: opened, PartSize: partSize, Explain: explain,
-		BeforeRead: addressing(func(key string) *google.ObjectHandle {
-			// As it is stored: one that is unpacked on the way has no size and no ranges.
-			return handle.Object(key).Key(s.readKey).ReadCompressed(true)
-		}),
-		BeforeWrite: addressing(func(key string) *google.ObjectHandle {
-			return handle.Object(key).Key(s.writeKey).If(google.Conditions{DoesNotExist: true})
-		}),
+		BeforeRead: func(key string, as func(any) bool) error { return address(as, handle.Object(key).Key(s.readKey)) },
+		BeforeWrite: func(key string, as func(any) bool) error {
+			return boundRetries(as, handle.Object(key).Key(s.writeKey).If(google.Conditions{DoesNotExist: true}))
+		},
 	}}, nil
 }
 
-func addressing(object func(key string) *google.ObjectHandle) bucket.Hook {
-	return func(key string, as func(any) bool) error {
-		var handle **google.ObjectHandle
-		if !as(&handle) {
-			return errors.New("gocloud gave no object handle")
-		}
-		*handle = object(key)
-		return nil
+func address(as func(any) bool, object *google.ObjectHandle) error {
+	var handle **google.ObjectHandle
+	if !as(&handle) {
+		return errors.New("gocloud gave no object handle")
 	}
+	*handle = object
+	return nil
 }
+
+// boundRetries addresses an upload, which the SDK would try again for ever.
+func boundRetries(as func(any) bool, object *google.ObjectHandle) error {
+	var failures atomic.Int32
+	err := address(as, object.Retryer(google.WithPolicy(google.RetryAlways), google.WithBackoff(backoff),
+		google.WithErrorFunc(func(err error) bool { return isPassing(err) && failures.Add(1) < maxAttempts })))
+	var w *google.Writer
+	if err == nil && as(&w) {
+		w.ProgressFunc = func(int64) { failures.Store(0) }
+	}
+	return err
+}
+
+// isPassing adds a connection that closes without a reply to what the SDK tries again.
+func isPassing(err error) bool { return google.ShouldRetry(err) || errors.Is(err, io.EOF) }
 
 // explain replaces gocloud's reading of errors, which takes a refusal for a missing object.
 func explain(err error) error {

@@ -31,6 +31,8 @@ import (
 
 const maxAttempts = 8
 
+var backoff = gax.Backoff{Initial: 50 * time.Millisecond, Max: 10 * time.Second}
+
 func init() { storage.Register("gs", open) }
 
 type store struct {
@@ -60,10 +62,16 @@ func open(properties map[string]string) (storage.Store, error) {
 		return nil, err
 	}
 
+	sign := s.signer(properties)
+	client := bucket.NewSigningClient(func(r *http.Request) error {
+		if r.URL.Query().Get("alt") == "media" {
+			// Read objects as they are stored: one that is unpacked on the way has no size and no ranges.
+			r.Header.Set("Accept-Encoding", "gzip")
+		}
+		return sign(r)
+	})
 	// Left to sign for itself, the SDK looks for default credentials even when it has others.
-	options := []option.ClientOption{
-		option.WithoutAuthentication(), option.WithHTTPClient(bucket.NewSigningClient(s.signer(properties))), google.WithJSONReads(),
-	}
+	options := []option.ClientOption{option.WithoutAuthentication(), option.WithHTTPClient(client), google.WithJSONReads()}
 	if host := properties["gcs.service.host"]; host != "" {
 		u, err := url.Parse(host)
 		if err != nil || u.Host == "" || u.User != nil {
@@ -75,8 +83,7 @@ func open(properties map[string]string) (storage.Store, error) {
 		return nil, err
 	}
 	// Every request can be repeated, since no object is ever replaced.
-	s.client.SetRetry(google.WithPolicy(google.RetryAlways), google.WithMaxAttempts(maxAttempts),
-		google.WithBackoff(gax.Backoff{Initial: 100 * time.Millisecond, Max: 10 * time.Second}))
+	s.client.SetRetry(google.WithPolicy(google.RetryAlways), google.WithMaxAttempts(maxAttempts), google.WithBackoff(backoff), google.WithErrorFunc(isPassing))
 	return s, nil
 }
 

@@ -102,3 +102,21 @@ func TestFaultsOnTheWayChangeNothing(t *testing.T) {
 	properties["gcs.service.host"] = proxy.URL
 	buckettest.Faults(t, storage.New(properties), warehouse, proxy)
 }
+
+func TestAnUploadGivesUpOnAServerThatStaysBusy(t *testing.T) {
+	t.Parallel()
+	warehouse, properties := testenv.GCS(t)
+	proxy := testenv.NewHTTPProxy(t, properties["gcs.service.host"])
+	proxy.OnRequest(func(r *http.Request) testenv.Fault {
+		if r.Method == http.MethodGet {
+			return testenv.NoFault
+		}
+		return testenv.Throttle
+	})
+	properties["gcs.service.host"] = proxy.URL
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := storage.WriteAll(ctx, storage.New(properties), warehouse+"/f", nil); err == nil || ctx.Err() != nil {
+		t.Errorf("got %v after %d requests", err, len(proxy.Requests()))
+	}
+}
