@@ -63,6 +63,11 @@ var fingerprintSeed = maphash.MakeSeed()
 // fingerprint is the same for all locations of one file.
 func (p *places) fingerprint(location string) uint64 {
 	folder, name := p.file(location)
+	if inAzure, ok := strings.CutPrefix(folder, "abfs:/"); ok { // where the account may be left to the settings
+		authority, path, _ := strings.Cut(inAzure, "/")
+		container, _, _ := strings.Cut(authority, "@")
+		folder = "abfs:/" + container + "/" + path
+	}
 	return maphash.Comparable(fingerprintSeed, [2]string{folder, name})
 }
 
