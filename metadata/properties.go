@@ -40,7 +40,7 @@ var (
 	formatVersion = IntProperty{Key: "format-version", Default: defaultVersion, Min: 1}
 )
 
-// checkProperties keeps values out of a table that would fail its later writes.
+// checkProperties keeps values out of a table that would fail its later writes, or give away a secret.
 func checkProperties(properties map[string]string) error {
 	// Engines show these among the properties, but take them from the metadata.
 	reserved := []string{
@@ -50,6 +50,9 @@ func checkProperties(properties map[string]string) error {
 	for key, value := range properties {
 		if slices.Contains(reserved, key) {
 			return fmt.Errorf("table property %s is reserved and cannot be set", key)
+		}
+		if isStorageSecret(key) || key == "s3.sse.key" && strings.EqualFold(properties["s3.sse.type"], "custom") {
+			return fmt.Errorf("table property %s is a secret, which all who read the table would see; make it a property of the catalog", key)
 		}
 		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return fmt.Errorf("table property %q has no name, or is not UTF-8", key)
@@ -73,6 +76,19 @@ func checkProperties(properties map[string]string) error {
 		err = errors.Join(err, bad)
 	}
 	return err
+}
+
+// isStorageSecret knows Iceberg's and Hadoop's names for the keys to an object store.
+func isStorageSecret(key string) bool {
+	secrets := []string{
+		"s3.secret-access-key", "s3.session-token", "client.secret-access-key", "client.session-token",
+		"glue.secret-access-key", "glue.session-token", "rest.secret-access-key", "rest.session-token",
+		"gcs.oauth2.token", "gcs.encryption-key", "gcs.decryption-key", "gcs.jsonkey",
+		"adls.account-key", "adls.auth.shared-key.account.key", "adls.sas-token", "adls.token", "adls.client-secret",
+		"adls.credential", "adls.connection-string", "fs.s3a.secret.key", "fs.s3a.session.token", "fs.azure.account.key",
+	}
+	// Some end in the name of an account.
+	return slices.ContainsFunc(secrets, func(secret string) bool { return strings.HasPrefix(key+".", secret+".") })
 }
 
 // An IntProperty is a table property that holds a whole number.

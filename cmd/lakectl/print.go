@@ -69,7 +69,7 @@ func safeLine(format string, args ...any) string {
 const (
 	redacted = "xxxxx"
 	// secretWords are the parts of a name that mark its value as a secret.
-	secretWords = `(?i:password|secret|token|credential|access-key|account\.key|connection-string)`
+	secretWords = `(?i:password|secret|token|credential|access-key|account[.-]?key|connection-string|cryption-key|sse\.key|jsonkey|\bsig\b)`
 )
 
 // redact hides the secrets in any URI or setting that a message repeats.
