@@ -12,11 +12,11 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-const purgingMark = "-purging-"
+const purgingMark = "_purging_"
 
-// purgingName is what a table is called while it is purged. Its length suits every catalog.
+// purgingName is what a table is called while it is purged. Its length and letters suit every catalog.
 func purgingName(name catalog.Ident, uuid string) catalog.Ident {
-	name.Table = fmt.Sprintf("%.200s%s%.8s", name.Table, purgingMark, uuid)
+	name.Table = fmt.Sprintf("%.100s%s%.8s", name.Table, purgingMark, uuid)
 	return name
 }
 
