@@ -89,8 +89,8 @@ func explain(err error) error {
 		return nil
 	case operation == nil:
 		return errors.New(err.Error())
-	case !refused || statusOf(err) < http.StatusMultipleChoices || strings.Contains(err.Error(), "get identity"):
-		// Not wrapped: the cause may be a missing file of credentials.
+	case !refused || statusOf(err) < http.StatusMultipleChoices:
+		// Not wrapped, so that no cause is taken for a missing file or the end of one.
 		return errors.New(operation.Err.Error())
 	}
 	switch refusal.ErrorCode() {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"time"
 
@@ -20,11 +19,7 @@ import (
 	"github.com/lakekit/lakekit/internal/awsconfig"
 )
 
-const (
-	defaultAttempts = 10
-	// idleConnections is above what a scan has in flight, so none is dialled twice.
-	idleConnections = 256
-)
+const defaultAttempts = 10
 
 func newClient(s *settings, properties map[string]string) (*s3.Client, *renewedKeys, error) {
 	cfg, err := awsconfig.Load(context.Background(), properties, "s3")
@@ -55,23 +50,6 @@ func newClient(s *settings, properties map[string]string) (*s3.Client, *renewedK
 		o.Retryer = retry.NewStandard(s.retrying)
 		o.HTTPClient = s.httpClient(o.HTTPClient)
 	}), keys, nil
-}
-
-// httpClient builds on the SDK's, which trusts AWS_CA_BUNDLE.
-func (s *settings) httpClient(base s3.HTTPClient) s3.HTTPClient {
-	client, ok := base.(*awshttp.BuildableClient)
-	if !ok {
-		client = awshttp.NewBuildableClient()
-	}
-	return client.WithDialerOptions(func(d *net.Dialer) {
-		d.Timeout = s.connectTimeout
-	}).WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
-		t.ResponseHeaderTimeout = s.replyTimeout
-		if s.proxy != nil {
-			t.Proxy = http.ProxyURL(s.proxy)
-		}
-	})
 }
 
 func (s *settings) retrying(o *retry.StandardOptions) {

@@ -47,13 +47,19 @@ func (k *renewedKeys) schedule() {
 }
 
 // Retrieve implements [aws.CredentialsProvider].
-func (k *renewedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
+// Its errors wrap nothing, lest another service's refusal be read as S3's.
+func (k *renewedKeys) Retrieve(ctx context.Context) (keys aws.Credentials, err error) {
 	if k.renew != nil {
-		if keys, err := k.current(ctx); err != nil || keys.HasKeys() {
-			return keys, err
+		if keys, err = k.current(ctx); err != nil {
+			return keys, fmt.Errorf("renew the credentials: %s", err.Error())
+		} else if keys.HasKeys() {
+			return keys, nil
 		}
 	}
-	return k.configured.Retrieve(ctx)
+	if keys, err = k.configured.Retrieve(ctx); err != nil {
+		return keys, fmt.Errorf("no credentials: set AWS_PROFILE, AWS_ACCESS_KEY_ID or s3.access-key-id (%s)", err.Error())
+	}
+	return keys, nil
 }
 
 func (k *renewedKeys) current(ctx context.Context) (aws.Credentials, error) {
@@ -80,7 +86,7 @@ func (k *renewedKeys) fetch(ctx context.Context) error {
 		err = errors.New("none were given")
 	}
 	if err != nil {
-		return fmt.Errorf("renew the credentials: %w", err)
+		return err
 	}
 	k.renewed, k.renewedAt = keys, time.Now()
 	k.readExpiry(properties)

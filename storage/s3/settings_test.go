@@ -146,6 +146,15 @@ func TestEnvironmentProfilesAndProperties(t *testing.T) {
 		properties[name+".access-key-id"], properties[name+".secret-access-key"], properties[name+".region"] = name, "s", region
 		wantSigned(t, s.put(t, storage.New(properties)), name, region)
 	}
+
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_ENDPOINT_URL_STS", s.properties["s3.endpoint"])
+	t.Setenv("AWS_ROLE_ARN", "arn:aws:iam::1:role/r")
+	t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", file+".missing")
+	_, err := storage.New(nil).Open(t.Context(), "s3://lake/f", -1)
+	if err == nil || !strings.Contains(err.Error(), "no credentials") || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("without its token file: %v", err)
+	}
 }
 
 func TestAssumeRole(t *testing.T) {
@@ -160,6 +169,17 @@ func TestAssumeRole(t *testing.T) {
 		s.properties[key], s.properties["client.assume-role.external-id"] = "arn:aws:iam::1:role/r", "x1"
 		wantSigned(t, s.put(t, storage.New(s.properties)), "role", "us-east-1")
 		wantSigned(t, s.requests[0].Header, "lakekit", "us-east-1")
+	}
+}
+
+func TestStoresShareConnections(t *testing.T) {
+	s, clients := newScript(t, nil), map[string]bool{}
+	for i := range 10 {
+		s.put(t, storage.New(s.properties))
+		clients[s.requests[i].RemoteAddr] = true
+	}
+	if len(clients) > 3 { // one may be asked for just before it is idle
+		t.Errorf("%d connections", len(clients))
 	}
 }
 
