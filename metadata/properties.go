@@ -33,6 +33,10 @@ var (
 	MinSnapshotsToKeep = IntProperty{Key: "history.expire.min-snapshots-to-keep", Default: 1}
 	MaxRefAgeMs        = IntProperty{Key: "history.expire.max-ref-age-ms", Default: math.MaxInt64}
 
+	// Whether data files are spread over hashed folders, and keep their partition's too.
+	objectStorage    = BoolProperty{Key: "write.object-storage.enabled"}
+	partitionedPaths = BoolProperty{Key: "write.object-storage.partitioned-paths", Default: true}
+
 	// Timezone is lakekit's own: the zone of times that are given without one.
 	Timezone = ZoneProperty{Key: "lakekit.timezone"}
 
@@ -63,7 +67,7 @@ func checkProperties(properties map[string]string) error {
 		_, _, bad := p.Get(properties)
 		err = errors.Join(err, bad)
 	}
-	for _, p := range []BoolProperty{ManifestMergeEnabled, DeleteAfterCommit, GCEnabled} {
+	for _, p := range []BoolProperty{ManifestMergeEnabled, DeleteAfterCommit, GCEnabled, objectStorage, partitionedPaths} {
 		_, bad := p.Get(properties)
 		err = errors.Join(err, bad)
 	}

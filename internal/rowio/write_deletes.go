@@ -185,7 +185,7 @@ func encodePuffin(out io.Writer, vectors []marks) error {
 
 // create makes the delete file with a number, and returns its location and size.
 func (w *deleteWriter) create(n int, extension string, fill func(io.Writer) error) (string, int64, error) {
-	location := storage.Join(w.meta.DataLocation(), fmt.Sprintf("%s-%05d-deletes.%s", w.name, n+1, extension))
+	location := w.meta.NewDataLocation("", fmt.Sprintf("%s-%05d-deletes.%s", w.name, n+1, extension))
 	var content bytes.Buffer
 	if err := fill(&content); err != nil {
 		return "", 0, fmt.Errorf("write delete file %s: %w", location, err)

@@ -160,10 +160,8 @@ type outFile struct {
 
 func (w *Writer) newFile(tuple partition.Tuple) *outFile {
 	name := fmt.Sprintf("%s-%05d.parquet", w.name, w.files.Add(1))
-	if folders := partition.Path(w.meta.Spec(), w.meta.Schema(), tuple); folders != "" {
-		name = folders + "/" + name
-	}
-	f := &outFile{w: w, location: storage.Join(w.meta.DataLocation(), name)}
+	folders := partition.Path(w.meta.Spec(), w.meta.Schema(), tuple)
+	f := &outFile{w: w, location: w.meta.NewDataLocation(folders, name)}
 	f.parquet = w.encoder.NewWriter(f)
 	return f
 }
