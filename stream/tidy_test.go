@@ -112,7 +112,7 @@ func TestTidyingThatFailsOrHangsHoldsUpNoWrite(t *testing.T) {
 		w := l.open()
 		l.store.onRead.Store(new(func() error { return errDown }))
 		l.trickle(w, 0, 15, time.Hour)
-		if !strings.Contains(log.String(), "tidying failed") {
+		if synctest.Wait(); !strings.Contains(log.String(), "tidying failed") {
 			t.Errorf("the log has %q", log.String())
 		}
 
