@@ -51,7 +51,7 @@ func (r *router) storeFor(location string) (Store, error) {
 	registered, _ := backends.Load(scheme)
 	open, ok := registered.(Backend)
 	if !ok {
-		return nil, fmt.Errorf("%w for %s:// locations: only local disk is built in", ErrNoBackend, scheme)
+		return nil, fmt.Errorf("%w for %s:// locations: there are file, s3, gs, abfs and wasb, and a Go program imports the package of each store that it uses", ErrNoBackend, scheme)
 	}
 	s, err := open(r.properties)
 	if err != nil {
