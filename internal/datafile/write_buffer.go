@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/parquet-go/bitpack/unsafecast"
 )
 
@@ -75,6 +76,9 @@ func (e *Encoder) Scatter(batch arrow.RecordBatch, shares []Share) error {
 		}
 		share.To.rows += len(share.Rows)
 	}
+	for _, arr := range batch.Columns() {
+		countParentsNulls(arr)
+	}
 	// Column by column, so that the source stays in the processor's cache.
 	return spread(len(e.leaves), rows*len(e.leaves)*4, func(i int) error {
 		s, err := newShredder(&e.leaves[i], batch)
@@ -92,6 +96,21 @@ func (e *Encoder) Scatter(batch arrow.RecordBatch, shares []Share) error {
 		}
 		return nil
 	})
+}
+
+// countParentsNulls has a slice of nested arrays count its nulls now. Arrow stores
+// that count when first asked, and leaves on different goroutines share their parents.
+func countParentsNulls(arr arrow.Array) {
+	switch parent := arr.(type) {
+	case *array.Struct:
+		parent.NullN()
+		for i := range parent.NumField() {
+			countParentsNulls(parent.Field(i))
+		}
+	case array.ListLike:
+		parent.NullN()
+		countParentsNulls(parent.ListValues())
+	}
 }
 
 // Absorb moves the rows of other to the end of b.
