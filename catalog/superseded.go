@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
 )
 
 const (
@@ -53,8 +54,9 @@ func (s *supersededFiles) advance(base, next *metadata.Table) (due []string) {
 	for _, entry := range dropped {
 		files = append(files, supersededFile{entry.File, now.Add(MetadataGrace)})
 	}
+	worthIt := worthDeleting(files, now)
 	for range maxDeletesPerCommit {
-		if len(files) == 0 || files[0].due.After(now) {
+		if !worthIt || len(files) == 0 || files[0].due.After(now) {
 			break
 		}
 		if isSuperseded(files[0].location, next) {
@@ -69,6 +71,13 @@ func (s *supersededFiles) advance(base, next *metadata.Table) (due []string) {
 		s.byTable[next.UUID] = files
 	}
 	return due
+}
+
+// worthDeleting spares most commits to an object store the round trip of a delete,
+// by waiting until a full batch is due, or one file is long overdue.
+func worthDeleting(files []supersededFile, now time.Time) bool {
+	return len(files) > 0 && (!storage.IsRemote(files[0].location) || now.Sub(files[0].due) >= MetadataGrace ||
+		len(files) >= maxDeletesPerCommit && !files[maxDeletesPerCommit-1].due.After(now))
 }
 
 // isSuperseded tells whether a file is one of the table's own, of a version below

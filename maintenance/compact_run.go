@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	commitGrace = 10 * time.Second
 	// leastGroupBudget is the memory below which groups take turns.
 	leastGroupBudget = 64 << 20
+	// Groups of up to tinyGroupBytes do with less, which pays where storage is remote.
+	tinyGroupBytes, tinyGroupBudget = 1 << 20, 16 << 20
 )
 
 // A compaction goes in rounds. Each looks at the head of the branch, rewrites the first
@@ -133,8 +136,7 @@ func (v *compactionView) firstRound(groups []CompactionGroup) []CompactionGroup 
 // are made under lasting.
 func (v *compactionView) rewriteAll(ctx, lasting context.Context, groups []CompactionGroup) (done []rewrittenGroup, _ error) {
 	budget := v.table.MemoryBudget()
-	// Small groups mostly wait for storage, so there are more of them than cores.
-	workers := max(min(len(groups), 4*runtime.GOMAXPROCS(0), int(budget/leastGroupBudget)), 1)
+	workers := v.workersFor(groups, budget)
 	jobs, running := errgroup.WithContext(ctx)
 	jobs.SetLimit(workers)
 	results := make([]rewrittenGroup, len(groups))
@@ -166,6 +168,16 @@ func (v *compactionView) rewriteAll(ctx, lasting context.Context, groups []Compa
 		}
 	}
 	return done, failure
+}
+
+// workersFor returns how many groups to rewrite at once. Small ones mostly wait for
+// storage, so there are more of them than cores.
+func (v *compactionView) workersFor(groups []CompactionGroup, budget int64) int {
+	location, each := v.meta.DataLocation(), int64(leastGroupBudget)
+	if storage.IsRemote(location) && !slices.ContainsFunc(groups, func(g CompactionGroup) bool { return g.Bytes > tinyGroupBytes }) {
+		each = tinyGroupBudget
+	}
+	return max(min(len(groups), storage.InFlight(location, 4*runtime.GOMAXPROCS(0)), int(budget/each)), 1)
 }
 
 func (v *compactionView) rewrite(ctx context.Context, batch *storage.Batch, g CompactionGroup, budget int64) ([]manifest.DataFile, error) {

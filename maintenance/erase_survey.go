@@ -184,7 +184,7 @@ func (s *survey) readManifests(ctx context.Context, manifests []*manifest.File) 
 		}
 	}
 	done := 0
-	for entries, err := range parallel.Map(ctx, each, func(m *manifest.File) ([]surveyEntry, error) {
+	for entries, err := range parallel.MapAhead(ctx, manifestsAtOnce(unread), each, func(m *manifest.File) ([]surveyEntry, error) {
 		data, err := storage.ReadAll(ctx, s.files, m.Path, manifest.MaxFileBytes)
 		if err != nil {
 			return nil, fmt.Errorf("read manifest: %w", err)

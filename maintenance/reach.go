@@ -37,7 +37,7 @@ type File struct {
 	Size int64 `json:"size"`
 }
 
-// listsInFlight hides an object store's latency.
+// listsInFlight is for local disk. See [storage.InFlight].
 const listsInFlight = 16
 
 // A walk visits the files that one version of a table reaches. It reads each manifest
@@ -111,7 +111,7 @@ func (w *walk) lists(ctx context.Context, snapshots []*metadata.Snapshot) (met [
 		w.seen = map[string]bool{}
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(listsInFlight)
+	group.SetLimit(storage.InFlight(w.entry.Location, listsInFlight))
 	for _, snap := range snapshots {
 		if running.Err() != nil {
 			break

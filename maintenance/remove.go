@@ -168,12 +168,32 @@ func (r *remover) remove(ctx context.Context, files iter.Seq[File]) (done Remova
 	return done, err
 }
 
-func (r *remover) removeBatch(ctx context.Context, batch []File, done *Removal) (err error) {
+// findSpared fills in reasons, side by side where each may take requests.
+func (r *remover) findSpared(ctx context.Context, batch []File, reasons []string) error {
+	workers := 1
+	if r.mayHaveAdopted {
+		workers = storage.InFlight(batch[0].Location, deletesInFlight) / deletesInFlight
+	}
+	group, running := errgroup.WithContext(ctx)
+	for first := range workers {
+		group.Go(func() (err error) {
+			for i := first; i < len(batch); i += workers {
+				if reasons[i], err = r.whySpared(running, batch[i]); err != nil {
+					return fmt.Errorf("cannot tell whether %s was adopted: %w", batch[i].Location, err)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (r *remover) removeBatch(ctx context.Context, batch []File, done *Removal) error {
 	reasons, locations := make([]string, len(batch)), make([]string, 0, len(batch))
+	if err := r.findSpared(ctx, batch, reasons); err != nil {
+		return err
+	}
 	for i, f := range batch {
-		if reasons[i], err = r.whySpared(ctx, f); err != nil {
-			return fmt.Errorf("cannot tell whether %s was adopted: %w", f.Location, err)
-		}
 		if reasons[i] == "" {
 			locations = append(locations, f.Location)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -49,6 +50,15 @@ func (v *verifier) checkSnapshots(ctx context.Context, order []*metadata.Snapsho
 	return nil
 }
 
+// manifestsAtOnce returns how many manifests to read and decode whole, side by side.
+func manifestsAtOnce(manifests []*manifest.File) int {
+	const small = 256 << 10
+	if len(manifests) == 0 || slices.ContainsFunc(manifests, func(m *manifest.File) bool { return m.Length > small }) {
+		return parallel.Width()
+	}
+	return storage.InFlight(manifests[0].Path, parallel.Width())
+}
+
 func (v *verifier) checkSnapshot(ctx context.Context, list suspect, snap *metadata.Snapshot, manifests []manifest.File) error {
 	listed := make(map[manifestUse]bool, len(manifests))
 	var entering []*manifest.File
@@ -68,7 +78,7 @@ func (v *verifier) checkSnapshot(ctx context.Context, list suspect, snap *metada
 	v.live.keepOnly(listed)
 
 	var vectors []manifest.DataFile
-	for read, err := range parallel.Map(ctx, parallel.Values(entering), func(m *manifest.File) (*manifestRead, error) {
+	for read, err := range parallel.MapAhead(ctx, manifestsAtOnce(entering), parallel.Values(entering), func(m *manifest.File) (*manifestRead, error) {
 		return v.readManifest(ctx, suspect{v, m.Path, snap.ID}, m)
 	}) {
 		if err != nil {

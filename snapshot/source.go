@@ -126,7 +126,7 @@ func forEach(ctx context.Context, manifests []*manifest.File, work func(ctx cont
 	room := semaphore.NewWeighted(bytesInFlight)
 	for i, m := range manifests {
 		// Two of the largest still fit, so that one is fetched while the other is decoded.
-		weight := min(max(m.Length, bytesInFlight/manifestsInFlight), bytesInFlight/2)
+		weight := min(max(m.Length, bytesInFlight/int64(storage.InFlight(m.Path, manifestsInFlight))), bytesInFlight/2)
 		if room.Acquire(running, weight) != nil {
 			break
 		}

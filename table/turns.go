@@ -37,7 +37,9 @@ type turns struct {
 	claimedUntil time.Time // zero unless the claim is ours
 	losses       int       // in a row, counting those that a look at the pointer foretold
 	losingSince  time.Time
-	busyAttempts int // in a row, since the last look for a claim
+	busyAttempts int       // in a row, since the last look for a claim
+	look         chan bool // the outcome of a look that runs beside an attempt
+	sawClaim     bool
 	lastEnded    time.Time
 	lastTook     time.Duration
 }
@@ -56,10 +58,21 @@ func (t *turns) before(ctx context.Context, e *catalog.Entry) {
 	if t.busyAttempts++; time.Since(t.lastEnded) > 2*t.lastTook && t.losses == 0 {
 		t.busyAttempts = 0
 	}
-	if t.claiming() || t.losses < 2 && t.busyAttempts < attemptsBetweenLooks {
+	mustWait := t.losses >= 2 || t.sawClaim
+	if t.claiming() || !mustWait && t.busyAttempts < attemptsBetweenLooks {
 		return
 	}
-	t.busyAttempts = 0
+	t.busyAttempts, t.sawClaim = 0, false
+	if !mustWait && storage.IsRemote(claimOf(e)) {
+		// There is seldom a claim, and waiting to hear so would add a round trip to the commit.
+		look := make(chan bool, 1)
+		t.look = look
+		go func() {
+			_, err := readClaim(ctx, e)
+			look <- err == nil
+		}()
+		return
+	}
 	t.release(ctx, e)
 	t.giveWay(ctx, e)
 	if t.starved() {
@@ -73,6 +86,9 @@ func (t *turns) before(ctx context.Context, e *catalog.Entry) {
 
 // after follows an attempt.
 func (t *turns) after(ctx context.Context, e *catalog.Entry, started time.Time, lost bool) {
+	if t.look != nil {
+		t.sawClaim, t.look = <-t.look, nil
+	}
 	if t.lastEnded, t.lastTook = time.Now(), time.Since(started); !lost {
 		t.losses = 0
 		t.release(ctx, e)
@@ -88,20 +104,21 @@ func (t *turns) release(ctx context.Context, e *catalog.Entry) {
 	}
 }
 
+func readClaim(ctx context.Context, e *catalog.Entry) (string, error) {
+	claim, err := storage.ReadAll(ctx, e.Files, claimOf(e), 64)
+	return string(claim), err
+}
+
 // giveWay waits until another writer's claim is gone or has run out.
 func (t *turns) giveWay(ctx context.Context, e *catalog.Entry) {
-	read := func() (string, error) {
-		claim, err := storage.ReadAll(ctx, e.Files, claimOf(e), 64)
-		return string(claim), err
-	}
-	first, err := read()
+	first, err := readClaim(ctx, e)
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	}
 	lasts := shortestClaim.Milliseconds()
 	_, _ = fmt.Sscan(first, &lasts) // it may not be written yet
 	runsOut := time.Now().Add(time.Duration(min(lasts, longestClaim.Milliseconds())) * time.Millisecond)
-	for claim := first; err == nil && claim == first; claim, err = read() {
+	for claim := first; err == nil && claim == first; claim, err = readClaim(ctx, e) {
 		if time.Now().After(runsOut) {
 			_ = e.Files.Delete(ctx, claimOf(e)) // else the next writer does
 			return

@@ -43,6 +43,10 @@
 // pages that hold a passing row, and copies only those rows. Values go from a
 // page straight into pooled Arrow buffers, which a batch gives back on release.
 //
+// A remote file costs a round trip for each read. Its footer and page indexes come
+// in one, and a [ReadAhead] fetches the pages that the parts will need, in merged
+// ranges, side by side. Columns that the filter does not test wait until a row passes.
+//
 // A [Survey] checks a foreign file against a table, and works out its [Summary].
 //
 // A file is not trusted. Every size and count is checked before it sizes a

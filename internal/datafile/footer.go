@@ -41,7 +41,7 @@ type footer struct {
 // readFooter leaves src holding the end of the file.
 func readFooter(src *source) (*footer, error) {
 	const trailerBytes = 8 // the footer's length, and the magic
-	tail, err := src.holding(span{max(0, src.size-tailBytes), src.size}, unpooled)
+	tail, err := src.holding(span{max(0, src.size-src.tail), src.size}, unpooled)
 	if err != nil {
 		return nil, err
 	}

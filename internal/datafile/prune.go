@@ -130,6 +130,11 @@ func (f *File) loadIndexes(group *fileRowGroup) (map[*fileLeaf]indexedChunk, err
 			}
 		}
 	}
+	if len(unread) > 0 {
+		if err := f.holdIndexes(); err != nil {
+			return nil, err
+		}
+	}
 	src, err := f.holdingAll(group, unread, func(c *fileChunk) span { return c.columnIndex().join(c.offsetIndex()) })
 	if err != nil {
 		return nil, err

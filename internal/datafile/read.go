@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -118,7 +117,10 @@ func (s *ReadStats) Add(other ReadStats) {
 type File struct {
 	scan    *Scan
 	name    string
+	stored  *countedFile
 	src     source
+	remote  bool
+	ahead   *aheadFile // nil unless its pages are fetched ahead
 	footer  *footer
 	lineage Lineage
 
@@ -161,7 +163,12 @@ func (s *Scan) Open(in Input) (_ *File, err error) {
 }
 
 func newFile(file storage.File, name string) *File {
-	return &File{name: name, src: source{file: file, size: file.Size(), bytesRead: new(atomic.Int64)}}
+	f := &File{name: name, stored: &countedFile{file: file}, remote: storage.IsRemote(name)}
+	f.src = source{file: f.stored, size: file.Size(), tail: tailBytes}
+	if f.remote {
+		f.src.tail, f.src.leastWalk = remoteTailBytes(file.Size()), pieceBytes
+	}
+	return f
 }
 
 // explain is deferred by whatever reads the file. It puts the file's name in an
@@ -215,6 +222,6 @@ func (f *File) Rows() int64 { return f.footer.Rows }
 // Stats returns the counts of the parts closed so far.
 func (f *File) Stats() ReadStats {
 	stats := f.stats
-	stats.BytesRead = f.src.bytesRead.Load()
+	stats.BytesRead = f.stored.bytesRead.Load()
 	return stats
 }

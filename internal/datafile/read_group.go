@@ -36,7 +36,12 @@ func (f *File) newGroupReader(meta *fileRowGroup) *groupReader {
 		r.chunk, r.leaf, r.group = &meta.Chunks[leaf.index], leaf, g
 		g.chunks[leaf.index] = r
 	}
-	g.data = sync.OnceValues(func() (source, error) { return f.holdingAll(meta, f.leaves, (*fileChunk).bytes) })
+	g.data = sync.OnceValues(func() (source, error) {
+		if f.ahead != nil { // which has merged the ranges already
+			return f.src, nil
+		}
+		return f.holdingAll(meta, f.leaves, (*fileChunk).bytes)
+	})
 	g.indexes = sync.OnceValues(func() (source, error) { return f.holdingAll(meta, f.leaves, (*fileChunk).offsetIndex) })
 	return g
 }

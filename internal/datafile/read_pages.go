@@ -120,11 +120,13 @@ func readPageHeader(src *source, rest span) (*format.PageHeader, span, error) {
 	const usual, longest = 512, 16 << 20
 	for size := int64(usual); ; size *= 32 {
 		window := spanOf(rest.start, min(size, rest.len()))
-		held, err := src.holding(window, unpooled)
-		if err != nil {
-			return nil, window, err
+		if !src.holds(window) {
+			held, err := src.holding(spanOf(rest.start, min(max(size, src.leastWalk), rest.len())), unpooled)
+			if err != nil {
+				return nil, window, err
+			}
+			*src = held
 		}
-		*src = held
 		header := new(format.PageHeader)
 		n, err := decodeThrift(src.bytes(window), header)
 		at := spanOf(rest.start, int64(n)+int64(header.CompressedPageSize))

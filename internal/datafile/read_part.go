@@ -90,6 +90,9 @@ func (p *Part) Close() error {
 	stats.RowsDeleted += p.deleted
 	stats.RowsMatched += p.matched
 	p.last.free()
+	if ahead := p.group.file.ahead; ahead != nil {
+		ahead.release(p.groupPosition + p.rest.end)
+	}
 	if p.endsGroup {
 		return p.group.finish()
 	}

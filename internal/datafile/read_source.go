@@ -29,12 +29,24 @@ func (s span) join(other span) span {
 	return span{min(s.start, other.start), max(s.end, other.end)}
 }
 
+type countedFile struct {
+	file      io.ReaderAt
+	bytesRead atomic.Int64
+}
+
+func (f *countedFile) ReadAt(p []byte, at int64) (int, error) {
+	n, err := f.file.ReadAt(p, at)
+	f.bytesRead.Add(int64(n))
+	return n, err
+}
+
 // source reads a file, answering from the one range that it holds where it can.
 // Reads are merged by holding a range that covers them.
 type source struct {
-	file      io.ReaderAt
-	size      int64
-	bytesRead *atomic.Int64
+	file io.ReaderAt
+	size int64
+	// tail is the bytes to read for the footer, and leastWalk for a page's header.
+	tail, leastWalk int64
 
 	heldAt int64
 	held   []byte
@@ -53,7 +65,6 @@ func (s source) holding(at span, allocate func(n int) []byte) (source, error) {
 	}
 	held := allocate(int(at.len()))
 	n, err := s.file.ReadAt(held, at.start)
-	s.bytesRead.Add(int64(n))
 	if n < len(held) {
 		if err == nil || errors.Is(err, io.EOF) {
 			err = fmt.Errorf("%w: it ends before byte %d of %d", ErrDamaged, at.end, s.size)

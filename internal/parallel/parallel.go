@@ -11,6 +11,14 @@ import (
 // first error. It reads inputs on the caller's goroutine, and only a few ahead of
 // what it has yielded, which bounds memory. No work outlasts the iteration.
 func Map[In, Out any](ctx context.Context, inputs iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
+	return MapAhead(ctx, Width(), inputs, work)
+}
+
+// Width returns how many inputs [Map] works on at once.
+func Width() int { return 2 * runtime.GOMAXPROCS(0) }
+
+// MapAhead is [Map] for work that mostly waits, on up to ahead inputs at once.
+func MapAhead[In, Out any](ctx context.Context, ahead int, inputs iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
 	type result struct {
 		out Out
 		err error
@@ -27,7 +35,6 @@ func Map[In, Out any](ctx context.Context, inputs iter.Seq2[In, error], work fun
 			running = running[1:]
 			return yield(r.out, r.err) && r.err == nil
 		}
-		ahead := 2 * runtime.GOMAXPROCS(0)
 		for in, err := range inputs {
 			done := make(chan result, 1)
 			running = append(running, done)

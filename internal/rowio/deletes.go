@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
@@ -48,13 +48,14 @@ type deleteReader struct {
 	positionFiles map[*snapshot.Delete]*shared[positionFile] // those of several data files
 	groups        map[*snapshot.Delete]*equalityGroup
 	indexing      *semaphore.Weighted // one index is built at a time
+	reading       *semaphore.Weighted // tasks whose deletes are large, each within readBudget
 	bytesRead     atomic.Int64
 }
 
 func (s source) newDeleteReader(tasks []snapshot.Task, o ReadOptions) *deleteReader {
 	o.Budget, o.Schema = cmp.Or(o.Budget, defaultReadBudget), cmp.Or(o.Schema, s.meta.Schema())
 	r := &deleteReader{
-		source: s, tasks: tasks, options: o, indexing: semaphore.NewWeighted(1),
+		source: s, tasks: tasks, options: o, indexing: semaphore.NewWeighted(1), reading: semaphore.NewWeighted(int64(parallel.Width())),
 		positionFiles: map[*snapshot.Delete]*shared[positionFile]{}, groups: map[*snapshot.Delete]*equalityGroup{},
 	}
 	r.room.Store(o.Budget / 4)
@@ -91,7 +92,7 @@ func (r *deleteReader) budgetLeft() int64 {
 
 // readBudget returns the memory for one read, of the several that open tasks at once.
 func (r *deleteReader) readBudget() int64 {
-	return max(r.options.Budget/4/int64(2*runtime.GOMAXPROCS(0)), 1)
+	return max(r.options.Budget/4/int64(parallel.Width()), 1)
 }
 
 // deleted returns the positions that a task's deletes remove, or nil. Of those that
@@ -99,6 +100,12 @@ func (r *deleteReader) readBudget() int64 {
 func (r *deleteReader) deleted(ctx context.Context, task int) (*Positions, error) {
 	var all *Positions
 	t := r.tasks[task]
+	if hasLargeDeletes(t) {
+		if err := r.reading.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer r.reading.Release(1)
+	}
 	for _, d := range t.Deletes {
 		if d.Content == manifest.PositionDeletes {
 			some, err := r.positions(ctx, d, t)

@@ -84,7 +84,8 @@ func (s source) read(ctx context.Context, tasks []snapshot.Task, o ReadOptions, 
 	return func(yield func(Located, error) bool) {
 		o := o
 		deletes := s.newDeleteReader(tasks, o)
-		o.Budget = deletes.budgetLeft()
+		plan := planReading(tasks, deletes.budgetLeft())
+		o.Budget = plan.batches
 		scan, err := newScan(s.meta, o)
 		if err != nil {
 			yield(Located{}, err)
@@ -97,7 +98,11 @@ func (s source) read(ctx context.Context, tasks []snapshot.Task, o ReadOptions, 
 			stats: cmp.Or(o.Stats, new(ReadStats)), open: map[*datafile.File]storage.File{},
 		}
 		defer r.closeAll()
-		opened := parallel.Map(ctx, parallel.Indexes(tasks), func(i int) (*datafile.File, error) { return r.openTask(ctx, i, tasks[i]) })
+		if plan.ahead > 0 {
+			r.ahead = datafile.NewReadAhead(plan.ahead)
+			defer r.ahead.Close()
+		}
+		opened := parallel.MapAhead(ctx, plan.openFiles, parallel.Indexes(tasks), func(i int) (*datafile.File, error) { return r.openTask(ctx, i, tasks[i]) })
 		pipeline{stop: stop, locate: locate, progress: o.Progress, finished: r.close}.run(ctx, opened, yield)
 	}
 }
@@ -113,7 +118,10 @@ func ReadParquet(ctx context.Context, f storage.File, name string) (*schema.Sche
 	return s, func(yield func(arrow.RecordBatch, error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		pipeline{stop: stop}.run(ctx, parallel.Values([]*datafile.File{file}), batchesTo(yield))
+		ahead := datafile.NewReadAhead(defaultReadBudget / 8)
+		defer ahead.Close()
+		only := func(yield func(*datafile.File, error) bool) { yield(file, ahead.Add(0, file)) }
+		pipeline{stop: stop}.run(ctx, only, batchesTo(yield))
 	}, nil
 }
 
@@ -148,6 +156,7 @@ type taskReader struct {
 	scan    *datafile.Scan
 	deletes *deleteReader
 	stats   *ReadStats
+	ahead   *datafile.ReadAhead // nil if every file is local
 
 	mu   sync.Mutex
 	open map[*datafile.File]storage.File
@@ -172,6 +181,9 @@ func (r *taskReader) openTask(ctx context.Context, i int, t snapshot.Task) (*dat
 		Lineage: datafile.Lineage{FirstRowID: t.FirstRowID, SequenceNumber: t.SequenceNumber},
 		Only:    only, Except: union(deleted, setAt(r.options.Except, i)), Complete: r.options.complete,
 	})
+	if err == nil && r.ahead != nil {
+		err = r.ahead.Add(i, f)
+	}
 	if err != nil {
 		_ = stored.Close() // nothing was written to it
 		return nil, err
