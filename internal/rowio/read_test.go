@@ -194,18 +194,24 @@ func TestABrokenFileIsAnErrorNeverAShortResult(t *testing.T) {
 }
 
 func TestStoppingEarlyLeavesNothingRunningOrOpen(t *testing.T) {
-	ahead := 5 * runtime.GOMAXPROCS(0)
-	table := ordersTable(t, orders.Batches(10*4*ahead, 10, 1)...)
-	// A bubble fails if a goroutine is left blocked in it.
-	synctest.Test(t, func(t *testing.T) {
-		for _, err := range table.read(t.Context(), t, "", ReadOptions{}) {
-			succeed(t, err)
-			break
+	local := 5 * runtime.GOMAXPROCS(0)
+	for location, ahead := range map[string]int{"file:///t": local, "mem://t": local + storage.RemoteRequests} {
+		table := ordersTable(t)
+		table.meta = tableOf(t, location, orders.DDL, "", nil)
+		for _, b := range orders.Batches(10*2*ahead, 10, 1) {
+			table.add(t, b)
 		}
-		if opened, open := table.store.opened.Load(), table.store.stillOpen.Load(); opened > int64(ahead) || open != 0 {
-			t.Errorf("opened %d files and left %d open", opened, open)
-		}
-	})
+		// A bubble fails if a goroutine is left blocked in it.
+		synctest.Test(t, func(t *testing.T) {
+			for _, err := range table.read(t.Context(), t, "", ReadOptions{}) {
+				succeed(t, err)
+				break
+			}
+			if opened, open := table.store.opened.Load(), table.store.stillOpen.Load(); opened > int64(ahead) || open != 0 {
+				t.Errorf("%s: opened %d files and left %d open", location, opened, open)
+			}
+		})
+	}
 }
 
 func TestCancellingAScanIsAnError(t *testing.T) {
