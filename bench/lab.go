@@ -18,10 +18,11 @@ import (
 // A lab is one run of the benchmark: its scratch folder, and the programs and fixtures made so far.
 type lab struct {
 	*settings
-	ctx     context.Context
-	scratch string
-	row     string         // the name of the workload under way
-	made    map[string]any // see once
+	ctx      context.Context
+	scratch  string
+	row      string         // the name of the workload under way
+	made     map[string]any // see once
+	cleanups []func()
 }
 
 func newLab(ctx context.Context, s *settings) (l *lab, err error) {
@@ -44,7 +45,12 @@ func newLab(ctx context.Context, s *settings) (l *lab, err error) {
 	return &lab{settings: s, ctx: ctx, scratch: scratch, made: map[string]any{}}, err
 }
 
-func (l *lab) close() { _ = os.RemoveAll(l.scratch) }
+func (l *lab) close() {
+	for _, cleanup := range l.cleanups {
+		cleanup()
+	}
+	_ = os.RemoveAll(l.scratch)
+}
 
 // once makes a thing the first time that the run asks for it by name.
 func once[T any](l *lab, name string, build func() (T, error)) (T, error) {

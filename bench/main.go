@@ -8,7 +8,8 @@
 // Each engine is a program under engines/ that answers the operations of package job, in a new process for each
 // row. A family of workloads is a file here that returns its rows. lakekit runs on its defaults and syncs what it
 // writes; the peers do not sync. The row on PostgreSQL makes its databases on the server in LAKEKIT_TEST_POSTGRES,
-// which `.ci/postgres start` prints, and is skipped without one. Spark needs a JDK and Maven.
+// which `.ci/postgres start` prints, and is skipped without one. The rows on S3 likewise need
+// LAKEKIT_TEST_S3, from `.ci/servers start s3`. Spark needs a JDK and Maven.
 package main
 
 import (
@@ -56,7 +57,7 @@ func main() {
 
 func workloads(s *settings) []workload {
 	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), csvLoads(s), plans(s), changes(s), scans(s), deletedScans(s), upserts(s),
-		compactions(s), cleanups(s), aggregates(), startUp())
+		compactions(s), cleanups(s), aggregates(), onS3(s), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

@@ -25,9 +25,6 @@ func plans(s *settings) []workload {
 }
 
 func plan(name, how string, files int, a job.Args, t target) workload {
-	chosen := files * 5 / 8
-	a.Where = &job.Equal{Column: "order_id", Value: int64(chosen)*job.ListedRows + 7}
-	want := []string{job.ListedPath(chosen)}
 	return workload{
 		name: name, title: fmt.Sprintf("plan %s files by min/max, %s", count(files), how),
 		engines: tableEngines, targets: []target{t},
@@ -35,15 +32,23 @@ func plan(name, how string, files int, a job.Args, t target) workload {
 			if a.Lake, err = l.listedTable(files); err != nil {
 				return m, err
 			}
-			return l.measure(e, func(call caller) error {
-				got, err := call("plan", a)
-				if err == nil && !slices.Equal(got.Paths, want) {
-					err = fmt.Errorf("wrong plan: %q of %d files, want %q", got.Paths[:min(3, len(got.Paths))], len(got.Paths), want)
-				}
-				return err
-			})
+			return l.measurePlan(e, a, files)
 		},
 	}
+}
+
+// measurePlan times the search for one of a listed table's files.
+func (l *lab) measurePlan(e engine, a job.Args, files int) (measurement, error) {
+	chosen := files * 5 / 8
+	a.Where = &job.Equal{Column: "order_id", Value: int64(chosen)*job.ListedRows + 7}
+	want := []string{job.ListedPath(chosen)}
+	return l.measure(e, func(call caller) error {
+		got, err := call("plan", a)
+		if err == nil && !slices.Equal(got.Paths, want) {
+			err = fmt.Errorf("wrong plan: %q of %d files, want %q", got.Paths[:min(3, len(got.Paths))], len(got.Paths), want)
+		}
+		return err
+	})
 }
 
 //go:embed engines/icebergo/list.go

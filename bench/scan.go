@@ -69,11 +69,16 @@ func (s scan) measureOn(l *lab, e, writer engine) (m measurement, err error) {
 	if err != nil {
 		return m, err
 	}
-	if err := l.checkRead(e, s.Args, want); err != nil {
-		return m, err
+	return l.measureScan(e, s.Args, want)
+}
+
+// measureScan checks every value once, and the number of rows in each timed run.
+func (l *lab) measureScan(e engine, a job.Args, want job.Digest) (measurement, error) {
+	if err := l.checkRead(e, a, want); err != nil {
+		return measurement{}, err
 	}
 	return l.measure(e, func(call caller) error {
-		got, err := call("scan", s.Args)
+		got, err := call("scan", a)
 		if err == nil && got.Rows != want.Rows {
 			err = fmt.Errorf("read %d rows, want %d", got.Rows, want.Rows)
 		}

@@ -4,6 +4,7 @@ package icebergo
 
 import (
 	"context"
+	"maps"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -20,6 +21,9 @@ func Open(ctx context.Context, lake peer.Lake) (*sql.Catalog, error) {
 	properties := iceberg.Properties{
 		"type": "sql", "warehouse": lake.Warehouse,
 		"uri": lake.URI, sql.DriverKey: "pgx", sql.DialectKey: string(sql.Postgres),
+	}
+	if lake.Properties != nil {
+		maps.Copy(properties, *lake.Properties)
 	}
 	if file, ok := strings.CutPrefix(lake.URI, "sqlite:///"); ok {
 		// Its quickest setting: iceberg-go syncs no other file either.

@@ -5,12 +5,14 @@ package main
 import (
 	"context"
 	"log"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
+	_ "github.com/apache/iceberg-go/io/gocloud/s3"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
@@ -78,10 +80,14 @@ func appendBatches(ctx context.Context, t *table.Table, batches ...arrow.RecordB
 }
 
 func newScan(t *table.Table, where *job.Equal) *table.Scan {
-	if where == nil {
-		return t.Scan()
+	var options []table.ScanOption
+	if strings.HasPrefix(t.Location(), "s3://") {
+		options = append(options, table.WithMaxConcurrency(64)) // as many requests as lakekit makes; its default is one for each core
 	}
-	return t.Scan(table.WithRowFilter(iceberg.EqualTo(iceberg.Reference(where.Column), where.Value)))
+	if where != nil {
+		options = append(options, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference(where.Column), where.Value)))
+	}
+	return t.Scan(options...)
 }
 
 func plan(a job.Args) (job.Result, error) {

@@ -15,13 +15,15 @@ import (
 	_ "github.com/lakekit/lakekit/catalog/sqlite"
 	"github.com/lakekit/lakekit/internal/orders"
 	"github.com/lakekit/lakekit/interop/peer"
+	"github.com/lakekit/lakekit/schema"
+	_ "github.com/lakekit/lakekit/storage/s3"
 	"github.com/lakekit/lakekit/table"
 )
 
 func main() {
 	racer := &job.Racer{Open: openToRace}
 	if err := peer.Serve(map[string]job.Op{
-		"append": appendRows, "plan": plan, "scan": scan, "aggregate": aggregate, "ready": racer.Ready, "race": racer.Race,
+		"create": create, "append": appendRows, "plan": plan, "scan": scan, "aggregate": aggregate, "ready": racer.Ready, "race": racer.Race,
 		"schema": numbered(addColumn), "tag": numbered(makeTag), "rollback": rollBack, "upsert": upsert,
 		"compact": compact, "expire": expire, "orphans": findOrphans,
 	}); err != nil {
@@ -29,9 +31,31 @@ func main() {
 	}
 }
 
+func openCatalog(ctx context.Context, lake peer.Lake) (catalog.Catalog, error) {
+	options := []catalog.Option{catalog.Warehouse(lake.Warehouse)}
+	if lake.Properties != nil {
+		options = append(options, catalog.Properties(*lake.Properties))
+	}
+	return catalog.Open(ctx, lake.URI, options...)
+}
+
+func create(a job.Args) (job.Result, error) {
+	ctx := context.Background()
+	cat, err := openCatalog(ctx, a.Lake)
+	if err != nil {
+		return job.Result{}, err
+	}
+	defer cat.Close()
+	columns, err := schema.Parse(orders.DDL)
+	if err == nil {
+		_, err = table.Create(ctx, cat, job.Table, columns)
+	}
+	return job.Result{}, err
+}
+
 func timeOnTable(a job.Args, step func(context.Context, *table.Table, *job.Result) error) (job.Result, error) {
 	ctx := context.Background()
-	cat, err := catalog.Open(ctx, a.Lake.URI, catalog.Warehouse(a.Lake.Warehouse))
+	cat, err := openCatalog(ctx, a.Lake)
 	if err != nil {
 		return job.Result{}, err
 	}
@@ -66,7 +90,7 @@ func sourceOf(batches ...arrow.RecordBatch) table.Source {
 
 func openToRace(a job.Args) (job.Appender, io.Closer, error) {
 	ctx := context.Background()
-	cat, err := catalog.Open(ctx, a.Lake.URI, catalog.Warehouse(a.Lake.Warehouse))
+	cat, err := openCatalog(ctx, a.Lake)
 	if err != nil {
 		return nil, nil, err
 	}
