@@ -91,7 +91,7 @@ func TestAnUnknownAppendIsResolved(t *testing.T) {
 		"after many commits": func(_ *shakyLake, tb tbl) { commits(tb, 30) },
 		"after old metadata is gone": func(l *shakyLake, tb tbl) {
 			commits(tb, 5)
-			time.Sleep(catalog.MetadataGrace)
+			time.Sleep(2 * catalog.MetadataGrace) // an object store waits longer for a full batch
 			commits(tb, 1)
 			if slices.ContainsFunc(l.Files.Locations(), func(file string) bool { return strings.Contains(file, "/metadata/00000-") }) {
 				l.t.Error("the first metadata file is still there")
