@@ -135,6 +135,9 @@ func (e *updateEncoder) add(u Update, after *Table) {
 		if len(u.Removals) > 0 {
 			e.put(updateJSON{Action: "remove-properties", Removals: u.Removals})
 		}
+	case TrimMetadataLog:
+		e.err = cmp.Or(e.err, fmt.Errorf("%w: a REST catalog keeps the metadata log itself, and %s leaves it only after as many commits as the table property %s says",
+			errors.ErrUnsupported, u.Through, PreviousVersionsMax.Key))
 	default:
 		e.err = cmp.Or(e.err, fmt.Errorf("the REST protocol has no update like %T: %w", u, errors.ErrUnsupported))
 	}

@@ -29,6 +29,10 @@ const (
 	PlainNames Limit = iota
 	// OneCatalog is for a server that pays no heed to the catalog's name.
 	OneCatalog
+	// ServerWrites is for a server that chooses folders, writes the metadata files and
+	// needs a namespace to stage in. Its commits are no swaps, so the back end has its
+	// own tests of lost replies.
+	ServerWrites
 )
 
 // Run tests a back end, given a function that returns the URI of a new, empty database.
@@ -55,10 +59,15 @@ func RunOn(t *testing.T, newLake func(*testing.T) *Lake, limits ...Limit) {
 	if !slices.Contains(limits, OneCatalog) {
 		tests["catalogs in one database are apart"] = catalogNames
 	}
+	if slices.Contains(limits, ServerWrites) {
+		delete(tests, "unknown outcomes are resolved")
+	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(newLake(t))
+			l := newLake(t)
+			l.serverWrites = slices.Contains(limits, ServerWrites)
+			test(l)
 		})
 	}
 }
@@ -71,7 +80,8 @@ type Lake struct {
 	Store   *storagetest.Memory
 	Catalog catalog.Catalog
 
-	given []catalog.Option
+	given        []catalog.Option
+	serverWrites bool
 }
 
 // warehouse is where a Lake's tables go.

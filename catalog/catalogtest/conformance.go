@@ -31,6 +31,21 @@ func (l *Lake) namespaces() []string {
 	return names
 }
 
+// metadataFiles lists every file in the store, or else those that a server has logged for Orders.
+func (l *Lake) metadataFiles() (files []string) {
+	l.Helper()
+	if !l.serverWrites {
+		return l.Store.Locations()
+	}
+	current := l.Load(Orders)
+	log, err := current.Metadata.MetadataLog()
+	l.Check(err)
+	for _, entry := range log {
+		files = append(files, entry.File)
+	}
+	return append(files, current.Location)
+}
+
 func emptyDatabase(l *Lake) {
 	ctx, cat := l.Context(), l.Catalog
 	Equal(l, l.tables(""), nil)
@@ -46,7 +61,9 @@ func emptyDatabase(l *Lake) {
 
 func stagedCreate(l *Lake) {
 	staged, rival := l.Stage(Orders, nil), l.Stage(Orders, nil)
-	Equal(l, l.namespaces(), nil)
+	if Equal(l, l.tables(""), nil); !l.serverWrites {
+		Equal(l, l.namespaces(), nil)
+	}
 	created := l.Commit(staged, Append(staged, 1))
 	next := l.Commit(created, Append(created, 2))
 	Equal(l, l.History(Orders), []int64{1, 2})
@@ -59,17 +76,20 @@ func stagedCreate(l *Lake) {
 	l.WantError(err, catalog.ErrTableExists)
 	_, err = l.Catalog.Stage(l.Context(), Orders, metadata.Definition{Schema: staged.Metadata.Schema()})
 	l.WantError(err, catalog.ErrTableExists)
-	Equal(l, l.Store.Locations(), []string{created.Location, next.Location})
+	Equal(l, l.metadataFiles(), []string{created.Location, next.Location})
 }
 
 func oddNames(l *Lake) {
 	inWarehouse := regexp.MustCompile(`^` + warehouse + `(/[-\w]{1,100}){2}$`)
 	folders := map[string]bool{}
 	names := []string{"my t", "my_t", "MY_T", "..", "a/b", "../../x", `'; DROP TABLE iceberg_tables; --`, "5%#$1", strings.Repeat("é", 255)}
+	if l.serverWrites { // which makes folders of them as they are
+		names = []string{"my t", "my+t", "my_t", "MY_T", "a/b", `'; DROP TABLE iceberg_tables; --`, "5%#$1?", "é"}
+	}
 	for _, text := range names {
 		name := catalog.Ident{Namespace: strings.ReplaceAll(text, ".", "\\"), Table: text}
 		folder := l.Create(name).Metadata.Location
-		if !inWarehouse.MatchString(folder) || folders[strings.ToLower(folder)] {
+		if !l.serverWrites && (!inWarehouse.MatchString(folder) || folders[strings.ToLower(folder)]) {
 			l.Errorf("table %s is in %s", name, folder)
 		}
 		folders[strings.ToLower(folder)] = true
@@ -138,7 +158,7 @@ func renameDropRegister(l *Lake) {
 	_, err := cat.Commit(ctx, first, Append(first, 1))
 	l.WantError(err, catalog.ErrNoTable)
 
-	if second := l.Create(Orders); second.Metadata.Location == first.Metadata.Location {
+	if second := l.Create(Orders); !l.serverWrites && second.Metadata.Location == first.Metadata.Location {
 		l.Errorf("two tables share %s", first.Metadata.Location)
 	}
 	l.WantError(cat.Rename(ctx, Orders, old), catalog.ErrTableExists)
@@ -173,7 +193,7 @@ func staleCommits(l *Lake) {
 	_, err := l.Catalog.Commit(l.Context(), base, Append(base, 2))
 	l.WantError(err, catalog.ErrConflict)
 	Equal(l, l.History(Orders), []int64{1})
-	Equal(l, l.Store.Locations(), []string{base.Location, labelled.Location, appended.Location})
+	Equal(l, l.metadataFiles(), []string{base.Location, labelled.Location, appended.Location})
 }
 
 func replacedTable(l *Lake) {
@@ -213,5 +233,5 @@ func rivals(l *Lake) {
 	l.Check(group.Wait())
 	Equal(l, creators.Load(), 1)
 	Equal(l, len(slices.Compact(slices.Sorted(slices.Values(l.History(Orders))))), writers*appends)
-	Equal(l, len(l.Store.Locations()), 1+writers*appends)
+	Equal(l, len(l.metadataFiles()), 1+writers*appends)
 }

@@ -67,7 +67,7 @@ func (a *authenticator) useOAuth(uri string, p map[string]string) {
 	if secret == "" {
 		return
 	}
-	a.secrets = append(a.secrets, secret)
+	a.secrets = append(a.secrets, secret, url.QueryEscape(secret))
 	a.oauth = &clientcredentials.Config{
 		ClientID: id, ClientSecret: secret, AuthStyle: oauth2.AuthStyleInParams, EndpointParams: url.Values{},
 		TokenURL: cmp.Or(p["oauth2-server-uri"], p["auth.oauth2.token_url"], uri+"/v1/oauth/tokens"),

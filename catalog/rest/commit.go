@@ -131,11 +131,11 @@ func (c *restCatalog) send(ctx context.Context, p *proposal, like *catalog.Entry
 	if err != nil { // it may not be the catalog that answered
 		return nil, &failure{cause: err}
 	}
-	etag := got.header.Get("ETag")
-	if p.From == "" { // the next load must be whole, to learn how files are reached
+	last, etag := c.lastSeen(p.Table), got.header.Get("ETag")
+	if p.From == "" || last.etag == "" { // the next load must be whole, to learn how files are reached
 		etag = ""
 	}
-	v.access = c.lastSeen(p.Table).access
+	v.access = last.access
 	c.saw(p.Table, v, etag)
 	return &catalog.Entry{Name: p.Table, Location: v.Location, Metadata: v.meta, Files: like.Files}, nil
 }

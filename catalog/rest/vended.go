@@ -108,7 +108,7 @@ func (s *vendedStore) grantFor(ctx context.Context, location string) (*grant, er
 	vended, prefix := s.latest.at(location)
 	g := s.grants[prefix]
 	// Each load may bring new keys. Those in use serve while they are known to be good.
-	if g == nil || !time.Now().Before(g.renew) && !maps.Equal(g.vended, vended) {
+	if g == nil || g.yieldsTo(vended) {
 		g = s.grant(prefix, vended)
 	}
 	if g.expiry.IsZero() || time.Now().Before(g.renew) {
@@ -145,6 +145,13 @@ func (s *vendedStore) grant(prefix string, vended map[string]string) *grant {
 	})
 	s.grants[prefix] = g
 	return g
+}
+
+func (g *grant) yieldsTo(vended map[string]string) bool {
+	if g.expiry.IsZero() {
+		return !maps.Equal(g.vended, vended)
+	}
+	return !time.Now().Before(g.renew) && time.Until(expiryOf(vended)) > max(time.Until(g.expiry), renewalMargin)
 }
 
 func (g *grant) take(vended map[string]string) {

@@ -53,7 +53,7 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	a.format.Format = output.Table
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.warehouse, "warehouse", "", "keep new tables under `LOCATION` (default ./warehouse)")
-	flags.StringVar(&a.flags.uri, "uri", "", "the catalog's `URI`: sqlite:///FILE or postgres://HOST/DATABASE")
+	flags.StringVar(&a.flags.uri, "uri", "", "the catalog's `URI`: sqlite:///FILE, postgres://HOST/DATABASE, https://HOST, thrift://HOST or glue://")
 	flags.StringVar(&a.flags.name, "catalog", "", "the catalog's `NAME`, also in .pyiceberg.yaml (default \"default\")")
 	flags.VarP(&a.format, "output", "o", "table, json, jsonl or csv; for rows also parquet or arrow")
 	flags.BoolVar(&a.escapeFormulas, "escape-formulas", false, "make -o csv safe to open in a spreadsheet: put ' before text such as =A1")
