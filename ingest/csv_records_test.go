@@ -19,13 +19,13 @@ func TestRecordsReadBackAsWritten(t *testing.T) {
 			record := make([]cell, 1+random.IntN(6))
 			written := make([]string, len(record))
 			for i := range record {
-				var value string
+				var value strings.Builder
 				for range random.IntN(4) {
-					value += pieces[random.IntN(len(pieces))]
+					value.WriteString(pieces[random.IntN(len(pieces))])
 				}
-				quoted := strings.ContainsAny(value, "\r\n"+string(delimiter)) || strings.HasPrefix(strings.TrimLeft(value, " "), `"`) || random.IntN(5) == 0
-				if record[i], written[i] = (cell{text: value, quoted: quoted}), value; quoted {
-					written[i] = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
+				quoted := strings.ContainsAny(value.String(), "\r\n"+string(delimiter)) || strings.HasPrefix(strings.TrimLeft(value.String(), " "), `"`) || random.IntN(5) == 0
+				if record[i], written[i] = (cell{text: value.String(), quoted: quoted}), value.String(); quoted {
+					written[i] = `"` + strings.ReplaceAll(value.String(), `"`, `""`) + `"`
 				}
 			}
 			line := strings.Join(written, string(delimiter))

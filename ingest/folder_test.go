@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -38,11 +39,12 @@ func (z *dropZone) drop(name, id string) {
 }
 
 func outcomes(p ingest.Pass) string {
-	text := fmt.Sprint(p.Known, " known")
+	var text strings.Builder
+	text.WriteString(fmt.Sprint(p.Known, " known"))
 	for _, f := range p.Files {
-		text += fmt.Sprint(", ", f.Name, " ", f.Status)
+		text.WriteString(fmt.Sprint(", ", f.Name, " ", f.Status))
 	}
-	return text
+	return text.String()
 }
 
 func (z *dropZone) ingest(want string, opts ...table.Option) {

@@ -101,7 +101,7 @@ func (f *csvFile) settleSpellings(found *shape, onto *schema.Schema) error {
 		if !given {
 			s = m.spelled.spelling(likely)
 		}
-		doubtful := m.spelled.evidence.spelled
+		doubtful := m.spelled.spelled
 		if !s.trustPlain {
 			doubtful = cmp.Or(doubtful, m.spelled.plain)
 		}

@@ -120,7 +120,7 @@ func TestManifestsGiveRowIDsAfterAnUpgrade(t *testing.T) {
 func TestManifestsBesideAppendsMergesAndDeletes(t *testing.T) {
 	// Each rival commits after the manifests were written, and before their commit.
 	var rival func()
-	var tb tabletest.Table = manifestsTable(t, 3, table.OnProgress(func(p table.Progress) {
+	tb := manifestsTable(t, 3, table.OnProgress(func(p table.Progress) {
 		if run := rival; run != nil && p.Total > 0 && p.Done == p.Total {
 			rival = nil
 			run()

@@ -40,7 +40,7 @@ func (v *Vended) Token(ctx context.Context, key, expiryKey string) (string, erro
 	defer v.mu.Unlock()
 	ms, err := strconv.ParseInt(v.properties[expiryKey], 10, 64)
 	if err != nil { // the store will say when it has expired
-		return v.properties[key], nil //nolint:nilerr // no time is no fault
+		return v.properties[key], nil
 	}
 	left := time.Until(time.UnixMilli(ms))
 	if v.renew == nil || left > renewAhead || left > 0 && time.Since(v.asked) < renewPause {
