@@ -113,7 +113,7 @@ func check(ctx context.Context, t *table.Table, scan *table.Scan) (report Report
 func (c checker) run(ctx context.Context, check table.Check) (Result, error) {
 	switch {
 	case check.Err != nil:
-		return Result{Finding: "it cannot be run: " + check.Err.Error()}, nil
+		return Result{Finding: "it cannot be run: " + check.Err.Error()}, nil //nolint:nilerr // that is its finding
 	case check.Kind == table.RowCheck:
 		return c.rowRule(ctx, check)
 	case check.Kind == table.UniqueCheck:

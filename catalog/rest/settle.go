@@ -91,7 +91,7 @@ func (c *restCatalog) look(ctx context.Context, p *proposal) (*catalog.Entry, fa
 	}
 	reason, err := p.obstacle(current.Metadata)
 	if reason != nil {
-		return current, lost, nil
+		return current, lost, nil //nolint:nilerr // a reason to lose is an answer
 	}
 	return current, undecided, err
 }

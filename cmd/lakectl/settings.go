@@ -42,7 +42,7 @@ func (flags settings) resolved() (settings, error) {
 	s.warehouse = cmp.Or(flags.warehouse, os.Getenv("LAKEKIT_WAREHOUSE"), s.properties["warehouse"])
 	s.uri = cmp.Or(flags.uri, os.Getenv("LAKEKIT_URI"))
 	if s.uri == "" {
-		if s.uri, err = s.configuredURI(); err != nil {
+		if s.uri, err = configuredURI(s); err != nil {
 			return s, err
 		}
 	}
@@ -62,7 +62,7 @@ func (flags settings) resolved() (settings, error) {
 }
 
 // configuredURI returns the URI of PyIceberg's entry, or "" for the default catalog.
-func (s settings) configuredURI() (string, error) {
+func configuredURI(s settings) (string, error) {
 	uri := s.properties["uri"]
 	switch kind := strings.ToLower(s.properties["type"]); kind {
 	case "", "sql":

@@ -13,7 +13,8 @@ func NewPooledBuilder(t arrow.DataType, capacity int) *Builder {
 	b := &Builder{dataType: t, pooled: true, valid: Block(capacity/8 + 1)}
 	b.layout, b.width = layoutOf(t)
 	if b.layout == variable {
-		b.offsets = append(arrow.GetData[int32](Block(4 * (capacity + 1))[:4*(capacity+1)])[:0], 0)
+		b.offsets = arrow.GetData[int32](Block(4 * (capacity + 1))[:4*(capacity+1)])[:1]
+		b.offsets[0] = 0
 		b.data = Block(capacity * 8)
 	} else {
 		b.data = Block(capacity * b.width)

@@ -8,7 +8,7 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-// DoubtfulDelete, in [ChangeColumn], is a delete in which all but the source's key may
+// DoubtfulDelete in [ChangeColumn] is a delete in which all but the source's key may
 // be made up. It is refused where that would change its effect.
 const DoubtfulDelete = "delete?"
 
