@@ -102,11 +102,13 @@ func (r race) newLake(l *lab) (lake peer.Lake, discard func() error, err error) 
 	if err != nil {
 		return lake, nil, err
 	}
-	lake, drop := peer.LocalLake(dir), func() error { return nil }
+	// The files stay until the lab closes. For a minute after many are deleted, ext4
+	// takes several times as long to create one, which would slow the next run.
+	lake, discard = peer.LocalLake(dir), func() error { return nil }
 	if r.postgres != "" {
-		lake.URI, drop, err = testenv.NewDatabase(r.postgres)
+		lake.URI, discard, err = testenv.NewDatabase(r.postgres)
 	}
-	return lake, func() error { return errors.Join(drop(), os.RemoveAll(dir)) }, err
+	return lake, discard, err
 }
 
 // start adds to the processes that are running until there are enough, for the length of use.
