@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/maintenance"
@@ -245,6 +246,17 @@ func TestAnAdoptedFileIsNotTakenAgainAfterCompaction(t *testing.T) {
 	compactFully(tb, maintenance.CompactOptions{})
 	_, err := tb.AddFiles(t.Context(), file)
 	tabletest.WantError(t, err, table.ErrAlreadyAdded.Error(), "compacted")
+
+	time.Sleep(2 * time.Millisecond)
+	tb.Add("3")
+	expireAll(tb)
+	_, err = tb.AddFiles(t.Context(), file)
+	tabletest.WantError(t, err, table.ErrMaybeAdded.Error())
+	tabletest.Must(tb.AddFiles(t.Context(), file, table.Force(), table.DryRun()))(t)
+	time.Sleep(20 * time.Millisecond) // a file's time comes from a coarser clock
+	outside.Add("4")
+	_, tasks = compactedHead(outside)
+	tabletest.Must(tb.AddFiles(t.Context(), []string{tasks[1].Path}))(t)
 
 	tabletest.Must(tb.Delete(t.Context(), table.AllRows()))(t)
 	tabletest.Must(tb.AddFiles(t.Context(), file))(t)

@@ -24,7 +24,8 @@ var ErrAlreadyAdded = errors.New("already in the table")
 // does not copy them, and does not delete them.
 //
 // Each file must hold one partition, and columns that the table has, in types that
-// every engine reads alike. One that any branch has fails with [ErrAlreadyAdded].
+// every engine reads alike. One that any branch has fails with [ErrAlreadyAdded], and
+// one that it may have had fails with [ErrMaybeAdded].
 func (t *Table) AddFiles(ctx context.Context, locations []string, opts ...WriteOption) (Commit, error) {
 	return t.transact(ctx, opts, func(tx *Tx) error { return tx.AddFiles(ctx, locations) })
 }
@@ -47,10 +48,17 @@ func (tx *Tx) AddFiles(ctx context.Context, locations []string) error {
 		if op.adopter, err = rowio.NewAdopter(store, meta, zone, tx.table.settings.budget); err != nil {
 			return nil, err
 		}
+		doubtUntil, err := tx.forgottenAdoptions(meta)
+		if err != nil {
+			return nil, err
+		}
 		var done int64
 		for file, err := range parallel.Map(ctx, findCandidates(ctx, store, locations), func(c rowio.Candidate) (manifest.DataFile, error) {
 			if err := checkOutside(meta, c.Location); err != nil {
 				return manifest.DataFile{}, err
+			}
+			if c.Modified.Before(doubtUntil) {
+				return manifest.DataFile{}, fmt.Errorf("%s: %w", c.Location, ErrMaybeAdded)
 			}
 			return op.adopter.Describe(ctx, c)
 		}) {
@@ -95,6 +103,7 @@ func (op *addFilesOp) apply(a *attempt, tx *Tx) error {
 	if len(properties) > 0 {
 		a.update(metadata.SetProperties{Updates: properties})
 	}
+	a.noteAdoption(meta)
 	return op.appendOp.apply(a, tx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
@@ -25,6 +26,9 @@ func findCandidates(ctx context.Context, store storage.Store, locations []string
 				return
 			}
 			for _, c := range found {
+				if info := statLocal(c.Location); info != nil {
+					c.Modified = info.ModTime()
+				}
 				if !yield(c, nil) {
 					return
 				}
@@ -38,7 +42,7 @@ func candidatesAt(ctx context.Context, store storage.Store, location string) (fo
 	if err != nil {
 		return nil, err
 	}
-	names, isFolder, err := listNames(ctx, store, root)
+	names, times, isFolder, err := listNames(ctx, store, root)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +56,7 @@ func candidatesAt(ctx context.Context, store storage.Store, location string) (fo
 			return nil, fmt.Errorf("%s holds a Delta or Hudi table, whose files include rows that it has replaced; name the live files", root)
 		}
 		if !slices.ContainsFunc(parts, isHidden) {
-			found = append(found, rowio.Candidate{Location: withoutLinks(storage.Join(root, name)), Above: above, Below: parts[:len(parts)-1]})
+			found = append(found, rowio.Candidate{Location: withoutLinks(storage.Join(root, name)), Above: above, Below: parts[:len(parts)-1], Modified: times[name]})
 		}
 	}
 	if len(found) == 0 {
@@ -66,23 +70,26 @@ func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }
 
-// listNames returns the paths of the files below root, from there.
-func listNames(ctx context.Context, store storage.Store, root string) (names []string, isFolder bool, err error) {
+// listNames returns the paths of the files below root, from there, and in an object
+// store their times.
+func listNames(ctx context.Context, store storage.Store, root string) (names []string, times map[string]time.Time, isFolder bool, err error) {
 	if folder, local := storage.LocalPath(root); local {
 		info, err := os.Stat(folder)
 		if err != nil || info.Mode().IsRegular() {
-			return nil, false, err
+			return nil, nil, false, err
 		}
 		names, err = listThroughLinks(ctx, folder, "", nil)
-		return names, true, err
+		return names, nil, true, err
 	}
+	times = map[string]time.Time{}
 	for object, err := range store.List(ctx, root) {
 		if err != nil {
-			return nil, false, err
+			return nil, nil, false, err
 		}
-		names = append(names, strings.TrimPrefix(object.Location, root+"/"))
+		name := strings.TrimPrefix(object.Location, root+"/")
+		names, times[name] = append(names, name), object.Modified
 	}
-	return names, len(names) > 0, nil
+	return names, times, len(names) > 0, nil
 }
 
 // listThroughLinks follows links, whose rows a Store's List would leave out unnoticed.

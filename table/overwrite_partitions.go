@@ -28,8 +28,9 @@ var ErrShrinksPartition = errors.New("that is more than twice as many; is it a s
 // handle's time zone has other days than the partitions, which are in UTC.
 func InputPartitions() Scope { return inputPartitions{} }
 
-// Force lets an overwrite by [InputPartitions] remove any number of rows, and
-// [Table.UpsertChanges] start again if its position is lost.
+// Force lets an overwrite by [InputPartitions] remove any number of rows,
+// [Table.UpsertChanges] start again if its position is lost, and [Table.AddFiles] take
+// a file despite [ErrMaybeAdded].
 func Force() WriteOption { return func(w *writeSettings) { w.force = true } }
 
 type inputPartitions struct{}

@@ -10,6 +10,7 @@ import (
 
 func (a *app) addFilesCommand() *cobra.Command {
 	var f writeFlags
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "add-files TABLE LOCATION...",
 		Short: "Adopt Parquet files where they lie",
@@ -22,9 +23,10 @@ give partition values, as in Hive. Each file must hold a single partition.`,
   lakectl add-files sales.orders /data/hive/orders/day=2026-07-25 --label source=hive`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTableThenFiles,
-		RunE:              a.run(func(ctx context.Context, args []string) error { return a.addFiles(ctx, args[0], args[1:], &f) }),
+		RunE:              a.run(func(ctx context.Context, args []string) error { return a.addFiles(ctx, args[0], args[1:], &f, force) }),
 	}
 	f.register(a, cmd, withBranch, withLabels, withDryRun)
+	cmd.Flags().BoolVar(&force, "force", false, "take files that are older than the table's history, though they may have been adopted then")
 	return cmd
 }
 
@@ -39,10 +41,13 @@ type adopted struct {
 	AddedBytes int64   `iceberg:"added_bytes"`
 }
 
-func (a *app) addFiles(ctx context.Context, name string, locations []string, f *writeFlags) error {
+func (a *app) addFiles(ctx context.Context, name string, locations []string, f *writeFlags, force bool) error {
 	opts, err := f.options(ctx, nil, a.zone.location)
 	if err != nil {
 		return err
+	}
+	if force {
+		opts = append(opts, table.Force())
 	}
 	t, err := a.openTable(ctx, name, append(opts, table.OnProgress(func(p table.Progress) {
 		a.progress.show("Examining rows", p.Done, -1, false)

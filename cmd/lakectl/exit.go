@@ -151,6 +151,8 @@ func hintFor(err error) string {
 		return "Give it one with 'lakectl alter TABLE sort ORDER', or use --zorder."
 	case errors.Is(err, table.ErrDuplicateKey), errors.Is(err, table.ErrOrderLost):
 		return "Name the column that tells which row is the latest with --latest-by."
+	case errors.Is(err, table.ErrMaybeAdded):
+		return "If you know that it never was, add --force."
 	case errors.Is(err, table.ErrDeletesNeedWriter):
 		return "Add --writer NAME --batch N or --load-id, or mark rows in place of removing them with --soft-delete COLUMN."
 	case isUnknownColumn(err):

@@ -37,6 +37,8 @@ type Candidate struct {
 	// Above and Below are the folders that lead to it, outside and inside the one that
 	// was searched. Those named KEY=VALUE give the values of columns.
 	Above, Below []string
+	// Modified is zero if it is not known.
+	Modified time.Time
 }
 
 // NewAdopter returns an adopter for the table's current schema and spec. The zone
