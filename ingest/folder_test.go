@@ -40,9 +40,9 @@ func (z *dropZone) drop(name, id string) {
 
 func outcomes(p ingest.Pass) string {
 	var text strings.Builder
-	text.WriteString(fmt.Sprint(p.Known, " known"))
+	fmt.Fprint(&text, p.Known, " known")
 	for _, f := range p.Files {
-		text.WriteString(fmt.Sprint(", ", f.Name, " ", f.Status))
+		fmt.Fprint(&text, ", ", f.Name, " ", f.Status)
 	}
 	return text.String()
 }

@@ -50,11 +50,12 @@ func newScene(t *testing.T, opts ...table.Option) *scene {
 	uri, s := testenv.LocalREST(t), &scene{}
 	java := httputil.NewSingleHostReverseProxy(tabletest.Must(url.Parse(uri))(t))
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.down.Load() {
+		switch {
+		case s.down.Load():
 			w.WriteHeader(http.StatusBadGateway)
-		} else if r.Method != http.MethodPost || s.intercept.Load() == nil {
+		case r.Method != http.MethodPost || s.intercept.Load() == nil:
 			java.ServeHTTP(w, r)
-		} else {
+		default:
 			body := readAll(r)
 			(*s.intercept.Swap(nil))(w, func() *httptest.ResponseRecorder {
 				reply := httptest.NewRecorder()
@@ -151,10 +152,10 @@ func TestLostReplies(t *testing.T) {
 			d()
 			panic(http.ErrAbortHandler)
 		}},
-		"never delivered": {snapshots: 2, happen: func(_ *scene, w http.ResponseWriter, _ deliver) { w.WriteHeader(504) }},
+		"never delivered": {snapshots: 2, happen: func(_ *scene, w http.ResponseWriter, _ deliver) { w.WriteHeader(http.StatusGatewayTimeout) }},
 		"applied only after the look": {snapshots: 2, happen: func(s *scene, w http.ResponseWriter, d deliver) {
 			s.before(func() { d() })
-			w.WriteHeader(504)
+			w.WriteHeader(http.StatusGatewayTimeout)
 		}},
 		"sent twice by a proxy": {snapshots: 2, happen: func(_ *scene, w http.ResponseWriter, d deliver) {
 			d()
@@ -163,13 +164,13 @@ func TestLostReplies(t *testing.T) {
 		"lost to a rival": {snapshots: 3, rivals: []string{"9|r"}, happen: func(s *scene, w http.ResponseWriter, d deliver) {
 			s.rival.Add("9|r")
 			d()
-			w.WriteHeader(500)
+			w.WriteHeader(http.StatusInternalServerError)
 		}},
 		"applied, and expired since": {snapshots: 1, rivals: []string{"9|r"}, happen: func(s *scene, w http.ResponseWriter, d deliver) {
 			d()
 			s.rival.Add("9|r")
 			s.expireAll(s.rival)
-			w.WriteHeader(502)
+			w.WriteHeader(http.StatusBadGateway)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,9 +27,9 @@ type storeUser struct {
 func newStoreUser(t *testing.T, root string, properties map[string]string) storeUser {
 	u := storeUser{t, t.TempDir(), root, storage.New(properties)}
 	var config strings.Builder
-	config.WriteString(fmt.Sprintf("catalog:\n  default:\n    uri: %q\n    warehouse: %q\n", sqlite.URI(filepath.Join(u.dir, "catalog.db")), root+"/lake"))
+	fmt.Fprintf(&config, "catalog:\n  default:\n    uri: %q\n    warehouse: %q\n", sqlite.URI(filepath.Join(u.dir, "catalog.db")), root+"/lake")
 	for key, value := range properties {
-		config.WriteString(fmt.Sprintf("    %s: %q\n", key, value))
+		fmt.Fprintf(&config, "    %s: %q\n", key, value)
 	}
 	if err := os.WriteFile(filepath.Join(u.dir, ".pyiceberg.yaml"), []byte(config.String()), 0o600); err != nil {
 		t.Fatal(err)
