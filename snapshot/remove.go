@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
@@ -82,7 +83,7 @@ func (b *builder) remove(ctx context.Context, list []manifest.File, c Change) ([
 	if err != nil {
 		return nil, err
 	}
-	r.sharedPuffins = sync.OnceValues(func() (map[string]bool, error) { return r.puffinsInUse(ctx, list, c.Added) })
+	r.sharedPuffins = parallel.Once(func() (map[string]bool, error) { return r.puffinsInUse(ctx, list, c.Added) })
 	var likely, others []*manifest.File
 	for i := range list {
 		if r.mayHold(&list[i]) {

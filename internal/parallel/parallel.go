@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"runtime"
+	"sync"
 )
 
 // Map yields work's result for each input, in the inputs' order, and ends at the
@@ -80,5 +81,16 @@ func Indexes[T any](all []T) iter.Seq2[int, error] {
 				return
 			}
 		}
+	}
+}
+
+// Once is [sync.OnceValues] for work that waits on storage. The other callers wait on a
+// channel, since a mutex would stop the clock of a simulation.
+func Once[T any](work func() (T, error)) func() (T, error) {
+	turn, once := make(chan struct{}, 1), sync.OnceValues(work)
+	return func() (T, error) {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		return once()
 	}
 }

@@ -196,7 +196,12 @@ func TestRetriesEndInAnErrorThatIsNotAboutTheFile(t *testing.T) {
 		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("fault %d: %v", fault, err)
 		}
-		if n := len(r.proxy.Requests()); n < 5 || n > 2*defaultAttempts {
+		most := 2 * defaultAttempts
+		if fault == testenv.CutReply {
+			// A body is resumed eight times. Where a cut also takes the headers, the SDK retries within that.
+			most = 9 * defaultAttempts
+		}
+		if n := len(r.proxy.Requests()); n < 5 || n > most {
 			t.Errorf("fault %d: %d requests", fault, n)
 		}
 	}
