@@ -28,6 +28,9 @@ var (
 	ErrUnknown = errors.New("the outcome is unknown")
 )
 
+// IsMissing reports whether err says that a table or namespace is not there.
+func IsMissing(err error) bool { return errors.Is(err, ErrNoTable) || errors.Is(err, ErrNoNamespace) }
+
 // A Catalog holds tables by name. It is safe for concurrent use.
 type Catalog interface {
 	// Load returns a table's current version. It reads no file if that version

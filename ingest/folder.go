@@ -153,7 +153,7 @@ func (g *ingestion) pass(ctx context.Context) (Pass, error) {
 // catchUp reads the ledger of the table, which may yet have to be made.
 func (g *ingestion) catchUp(ctx context.Context) (own string, err error) {
 	t, err := table.Open(ctx, g.cat, g.table, g.opts...)
-	if g.exists = err == nil; g.Load.Create && isMissing(err) {
+	if g.exists = err == nil; g.Load.Create && catalog.IsMissing(err) {
 		*g.ledger = ledger{cat: g.cat}
 		return "", nil
 	} else if err != nil {

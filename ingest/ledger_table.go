@@ -18,7 +18,7 @@ func (l *ledger) name() catalog.Ident { return catalog.LedgerOf(l.of) }
 // read takes in all of the ledger's table. It changes nothing, so it suits a dry run.
 func (l *ledger) read(ctx context.Context) error {
 	t, err := table.Open(ctx, l.cat, l.name().String())
-	if isMissing(err) {
+	if catalog.IsMissing(err) {
 		var location string
 		if location, err = l.findInFolder(ctx); err == nil {
 			t, err = table.OpenFile(ctx, location, table.Store(l.store))
@@ -55,7 +55,7 @@ func (l *ledger) findInFolder(ctx context.Context) (string, error) {
 func (l *ledger) open(ctx context.Context) (*table.Table, error) {
 	name := l.name()
 	t, err := table.Open(ctx, l.cat, name.String())
-	if !isMissing(err) {
+	if !catalog.IsMissing(err) {
 		return t, err
 	}
 	if l.folder == "" {

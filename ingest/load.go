@@ -84,7 +84,7 @@ func (l *loading) run(ctx context.Context) (Loaded, error) {
 		defer new(quarantine).attach(l.in)()
 	}
 	t, err := table.Open(ctx, l.cat, l.name, l.options()...)
-	if l.Create && isMissing(err) {
+	if l.Create && catalog.IsMissing(err) {
 		if err = l.create(ctx); !errors.Is(err, catalog.ErrTableExists) {
 			return l.outcome(err)
 		}
@@ -173,9 +173,4 @@ func refuseEmpty(rows table.Source) table.Source {
 			}
 		}
 	}
-}
-
-// isMissing reports whether err says that a table or namespace is not there.
-func isMissing(err error) bool {
-	return errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrNoNamespace)
 }

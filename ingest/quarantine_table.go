@@ -53,7 +53,7 @@ func (l *loading) openQuarantine(ctx context.Context) (*table.Table, error) {
 		return ofWrite
 	})
 	t, err := table.Open(ctx, l.cat, l.Quarantine, opts...)
-	if isMissing(err) {
+	if catalog.IsMissing(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

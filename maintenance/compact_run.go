@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
@@ -58,7 +59,7 @@ type rewrittenGroup struct {
 }
 
 func (c *compaction) run(ctx context.Context) error {
-	lasting, stop := outlast(ctx, commitGrace)
+	lasting, stop := parallel.Outlast(ctx, commitGrace)
 	defer stop()
 	for {
 		v, err := c.look(ctx)
@@ -89,22 +90,6 @@ func (c *compaction) run(ctx context.Context) error {
 		if len(groups) == 0 {
 			return v.abandoned()
 		}
-	}
-}
-
-// outlast returns a context that ends a while after ctx does.
-func outlast(ctx context.Context, while time.Duration) (context.Context, func()) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(while):
-			cancel()
-		case <-lasting.Done():
-		}
-	})
-	return lasting, func() {
-		unwatch()
-		cancel()
 	}
 }
 

@@ -34,7 +34,7 @@ func (tx *Tx) forgottenAdoptions(meta *metadata.Table) (until time.Time, _ error
 		oldest = snap
 	}
 	first, _ := strconv.ParseInt(meta.Properties[firstAdoptionKey], 10, 64) // a spoilt time is the earliest
-	if oldest.ParentID == nil && oldest.SequenceNumber <= 1 || oldest.Time().UnixMilli() < first {
+	if isFirstCommit(oldest) || oldest.Time().UnixMilli() < first {
 		return until, nil
 	}
 	return oldest.Time(), nil

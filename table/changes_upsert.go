@@ -29,8 +29,8 @@ var ErrOrderLost = errors.New("the source's files have been rewritten, or its fi
 // Deleting rows from the source deletes none here, so that history can be trimmed:
 // remove a key by a row that Merge.DeleteWhen picks. Columns that only the source has
 // are not read. Without Merge.LatestBy, a first call fails with [ErrOrderLost] if
-// the source no longer tells which of a key's rows came last. If the position is lost, it fails with [ErrPositionLost], or with
-// [Force] starts again from all the source's rows.
+// the source no longer tells which of a key's rows came last. If the position is lost,
+// it fails with [ErrPositionLost], or with [Force] starts again from all the source's rows.
 func (t *Table) UpsertChanges(ctx context.Context, source *Table, how Merge, opts ...WriteOption) (Commit, error) {
 	for {
 		f, err := t.newFeed(ctx, source, opts)
@@ -143,7 +143,7 @@ func filesKeepOrder(meta *metadata.Table, head *metadata.Snapshot) bool {
 		if err != nil || summaryNumber(snap, "deleted-data-files", 0) > 0 && summaryNumber(snap, "added-data-files", 0) > 0 {
 			return false
 		}
-		if snap.ParentID == nil && snap.SequenceNumber <= 1 {
+		if isFirstCommit(snap) {
 			return true
 		}
 	}

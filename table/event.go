@@ -77,6 +77,12 @@ func totalRows(snap *metadata.Snapshot) int64 {
 	return summaryNumber(snap, "total-records", -1)
 }
 
+// isFirstCommit tells that no history has expired before a snapshot. A missing parent
+// alone does not: PyIceberg clears it when it expires the parent.
+func isFirstCommit(snap *metadata.Snapshot) bool {
+	return snap.ParentID == nil && snap.SequenceNumber <= 1
+}
+
 func rowCountsOf(snap *metadata.Snapshot) RowCounts {
 	number := func(key string) int64 { return summaryNumber(snap, key, 0) }
 	if snap.Summary[operationKey] != "" {

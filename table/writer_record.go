@@ -103,10 +103,8 @@ func recordAt(meta *metadata.Table, head int64, writer string, stored *storedRec
 		}
 		ancestors[snap.ID], oldest = true, snap
 	}
-	// Sequence numbers tell whether the ancestors are whole. A missing parent does
-	// not: PyIceberg clears it when it expires the parent.
 	switch {
-	case stored == nil || oldest.SequenceNumber <= 1 && oldest.ParentID == nil && stored.SequenceNumber > 0:
+	case stored == nil || isFirstCommit(oldest) && stored.SequenceNumber > 0:
 		return nil, nil
 	case stored.SequenceNumber < oldest.SequenceNumber:
 		return stored, nil

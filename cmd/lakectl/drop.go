@@ -54,7 +54,7 @@ func (a *app) drop(ctx context.Context, arg string, f *dropFlags) error {
 		entry, err = table.Drop(ctx, cat, name)
 	}
 	switch {
-	case f.ifExists && isMissing(err):
+	case f.ifExists && catalog.IsMissing(err):
 		report(ctx, a, tableChange{arg, false}, "%s does not exist.", name)
 	case err != nil:
 		return err

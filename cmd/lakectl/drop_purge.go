@@ -20,7 +20,7 @@ func (a *app) purge(ctx context.Context, name catalog.Ident, f *dropFlags) error
 		}
 	}
 	dryRun := f.write.dryRun
-	if f.ifExists && isMissing(err) {
+	if f.ifExists && catalog.IsMissing(err) {
 		report(ctx, a, filesDeleted{Table: name.String(), DryRun: dryRun}, "%s does not exist.", name)
 		return nil
 	} else if err != nil {

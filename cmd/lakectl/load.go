@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
@@ -118,9 +116,4 @@ func (a *app) newSchema(ctx context.Context, in *input, f *loadFlags, l loader) 
 		return l.adapt(s)
 	}
 	return s, err
-}
-
-// isMissing reports whether err says that a table or namespace is not there.
-func isMissing(err error) bool {
-	return errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrNoNamespace)
 }

@@ -68,7 +68,7 @@ func (a *app) namespaceDropCommand() *cobra.Command {
 				err = cat.DropNamespace(ctx, args[0])
 			}
 			switch {
-			case ifExists && isMissing(err):
+			case ifExists && catalog.IsMissing(err):
 				report(ctx, a, namespaceChange{args[0], false}, "The namespace %s does not exist.", args[0])
 			case err != nil:
 				return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -57,7 +58,7 @@ func (a *app) upsertChanges(ctx context.Context, name string, f *upsertFlags) er
 		return err
 	}
 	t, _, err := a.openToWrite(ctx, name, write)
-	created := f.load.create && isMissing(err)
+	created := f.load.create && catalog.IsMissing(err)
 	if created {
 		t, err = a.createLike(ctx, name, source, f)
 	}

@@ -11,6 +11,8 @@ import (
 	"hash/crc32"
 	"strings"
 	"time"
+
+	"github.com/lakekit/lakekit/internal/parallel"
 )
 
 const (
@@ -34,11 +36,11 @@ var (
 // Outlive returns a context that ends shortly after the caller's does. Cutting a
 // commit off in flight would turn most cancellations into unknown outcomes.
 func Outlive(caller context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), settleTimeout)
-	unwatch := context.AfterFunc(caller, func() { time.AfterFunc(cancelGrace, cancel) })
+	lasting, stop := parallel.Outlast(caller, cancelGrace)
+	ctx, cancel := context.WithTimeout(lasting, settleTimeout)
 	return ctx, func() {
-		unwatch()
 		cancel()
+		stop()
 	}
 }
 
