@@ -1,0 +1,9 @@
+// Package server opens a SQLite or PostgreSQL catalog to other engines, through
+// Iceberg's REST catalog API, and to people, through a read-only web console.
+//
+//	srv, err := server.New(cat)
+//
+// A [Server] is an [http.Handler]. It keeps no state that matters: every change goes
+// through the catalog's own commit path, so several servers, and programs that use
+// the catalog directly, can work on the same tables at once.
+package server
