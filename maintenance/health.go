@@ -59,22 +59,15 @@ func (c *checkup) measureFiles(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, from := range []int64{0, 100e3, 1e6, 10e6, 50e6, 100e6, 250e6, 500e6, 1e9} {
-		files.Sizes = append(files.Sizes, SizeBucket{FromBytes: from})
-	}
+	files.Sizes = CountSizes(plan.Tasks)
 	partitions, spec := map[string]int64{}, meta.Spec()
 	var largest partition.Tuple
 	for i := range plan.Tasks {
-		task, at := &plan.Tasks[i], 0
+		task := &plan.Tasks[i]
 		files.Count, files.Bytes, files.Rows = files.Count+1, files.Bytes+task.Size, files.Rows+task.Records
 		if !nearlyFull(task.Size, files.TargetBytes) {
 			files.Small++
 		}
-		for at+1 < len(files.Sizes) && files.Sizes[at+1].FromBytes <= task.Size {
-			at++
-		}
-		files.Sizes[at].Files++
-		files.Sizes[at].Bytes += task.Size
 		c.Deletes.MostOnOneFile = max(c.Deletes.MostOnOneFile, int64(len(task.Deletes)))
 		if task.SpecID == spec.ID() && len(task.Partition) > 0 {
 			key := task.Partition.Key()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -77,6 +78,25 @@ type MaintainStep struct {
 	// place; a dry run cannot tell how many would.
 	FilesRewritten int64 `json:"files_rewritten"`
 	FilesWritten   int64 `json:"files_written"`
+}
+
+// Counts says in words what the step expired, deleted or rewrote, if anything.
+func (s MaintainStep) Counts() string {
+	var parts []string
+	if s.SnapshotsExpired > 0 {
+		parts = append(parts, wording.Count(s.SnapshotsExpired, "snapshot"))
+	}
+	if s.FilesDeleted > 0 {
+		parts = append(parts, wording.Count(s.FilesDeleted, "file")+" ("+wording.Bytes(s.BytesDeleted)+")")
+	}
+	if s.FilesRewritten > 0 {
+		rewritten := wording.Count(s.FilesRewritten, "file")
+		if s.FilesWritten > 0 {
+			rewritten += " into " + wording.Count(s.FilesWritten, "file")
+		}
+		parts = append(parts, rewritten)
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Maintain does the routine upkeep of a table, of a namespace and those below it, or

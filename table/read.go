@@ -61,20 +61,6 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 	}
 }
 
-// An Explanation says how much each step of pruning spared a scan.
-type Explanation struct {
-	*snapshot.Plan
-	ReadStats
-}
-
-// ReadStats counts what a scan read and skipped inside data files.
-type ReadStats = rowio.ReadStats
-
-// Explain runs the scan, dropping its rows, and reports what it read and skipped.
-func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
-	return s.run(ctx, nil, func(arrow.RecordBatch) error { return nil })
-}
-
 // Count returns the number of rows. It opens only the files whose statistics do
 // not settle the filter or the number deleted, and reads there only the filter's
 // columns and the keys of equality deletes.

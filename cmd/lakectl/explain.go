@@ -51,35 +51,10 @@ func (a *app) explain(ctx context.Context, scan *table.Scan) error {
 	if !a.forPeople() {
 		return output.Record(ctx, a.printer(nil), result)
 	}
-	return result.print(ctx, a.printer(nil))
-}
-
-func (e explained) print(ctx context.Context, p output.Printer) error {
-	type step struct {
-		Name    string `iceberg:"step"`
-		Total   int64  `iceberg:"total"`
-		Skipped int64  `iceberg:"skipped"`
-		Left    int64  `iceberg:"left"`
-	}
-	var steps []step
-	add := func(name string, total, skipped int64) (left int64) {
-		steps = append(steps, step{name, total, skipped, total - skipped})
-		return total - skipped
-	}
-	add("manifests", int64(e.Manifests), int64(e.ManifestsSkipped))
-	files := add("files, by manifest", int64(e.Files), int64(e.FilesSkippedByManifest))
-	files = add("files, by partition", files, int64(e.FilesSkippedByPartition))
-	add("files, by column bounds", files, int64(e.FilesSkippedByMetrics))
-	add("row groups", e.RowGroups, e.RowGroupsSkipped)
-	add("pages", e.Pages, e.PagesSkipped)
-	live := e.RowsRead
-	if e.DeleteFiles > 0 {
-		live = add("rows, by "+counted(int64(e.DeleteFiles), "delete file"), e.RowsRead, e.RowsDeleted)
-	}
-	add("rows", live, live-e.RowsMatched)
-	if err := output.Records(ctx, p, steps); err != nil {
+	p := a.printer(nil)
+	if err := output.Records(ctx, p, e.Steps()); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(p.Out, "\nRead %s of data %sfiles to find %s.\n", byteSize(e.BytesRead), when(e.DeleteFiles > 0, "and delete "), counted(e.RowsMatched, "row"))
+	_, err = fmt.Fprintf(p.Out, "\nRead %s of data %sfiles to find %s.\n", byteSize(e.BytesRead), when(e.DeleteFiles > 0, "and delete "), counted(e.RowsMatched, "row"))
 	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -131,25 +130,17 @@ func (s *summary) addFinding(f maintenance.Finding) {
 	}
 }
 
-// addHistogram leaves out the empty buckets at both ends.
 func (s *summary) addHistogram(buckets []maintenance.SizeBucket) {
 	const width = 30
-	first := slices.IndexFunc(buckets, func(b maintenance.SizeBucket) bool { return b.Files > 0 })
-	if first < 0 {
+	var most int64
+	for _, b := range buckets {
+		most = max(most, b.Files)
+	}
+	if most == 0 {
 		return
 	}
-	last, most := first, int64(0)
-	for i, b := range buckets {
-		if b.Files > 0 {
-			last, most = i, max(most, b.Files)
-		}
-	}
 	fmt.Fprintf(s, "\n  %-18s%9s%9s\n", "file size", "files", "bytes")
-	for i := first; i <= last; i++ {
-		b, label := buckets[i], byteSize(buckets[i].FromBytes)+" or more"
-		if i+1 < len(buckets) {
-			label = byteSize(b.FromBytes) + " to " + byteSize(buckets[i+1].FromBytes)
-		}
+	for label, b := range maintenance.LabelSizes(buckets) {
 		bar := strings.Repeat("█", int((b.Files*width+most-1)/most))
 		fmt.Fprintf(s, "  %-18s%9s%9s%s\n", label, humanize.Comma(b.Files), byteSize(b.Bytes), when(bar != "", "  "+bar))
 	}

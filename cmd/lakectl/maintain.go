@@ -130,9 +130,5 @@ func (a *app) printMaintained(ctx context.Context, done maintenance.MaintainRepo
 }
 
 func stepDetails(s maintenance.MaintainStep) string {
-	return joinPresent(
-		when(s.SnapshotsExpired > 0, counted(s.SnapshotsExpired, "snapshot")),
-		when(s.FilesDeleted > 0, counted(s.FilesDeleted, "file")+" ("+byteSize(s.BytesDeleted)+")"),
-		when(s.FilesRewritten > 0, counted(s.FilesRewritten, "file")+when(s.FilesWritten > 0, " into "+counted(s.FilesWritten, "file"))),
-		when(s.Status != maintenance.MaintainFailed, s.Reason))
+	return joinPresent(s.Counts(), when(s.Status != maintenance.MaintainFailed, s.Reason))
 }

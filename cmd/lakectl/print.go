@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,29 +65,7 @@ func safeLine(format string, args ...any) string {
 	return output.Printable(redact(fmt.Sprintf(format, args...)))
 }
 
-const (
-	redacted = "xxxxx"
-	// secretWords are the parts of a name that mark its value as a secret.
-	secretWords = `(?i:password|secret|token|credential|access-key|account[.-]?key|connection-string|cryption-key|sse\.key|jsonkey|\bsig\b)`
-)
-
-// redact hides the secrets in any URI or setting that a message repeats.
-func redact(text string) string {
-	text = regexp.MustCompile(`(://[^:/@\s]*:)\S*@`).ReplaceAllString(text, "${1}"+redacted+"@")
-	return regexp.MustCompile(`(`+secretWords+`[\w.-]*=)[^&\s"]+`).ReplaceAllString(text, "${1}"+redacted)
-}
-
-// redactProperties returns a copy of properties that is fit to print.
-func redactProperties(properties map[string]string) map[string]string {
-	secret := regexp.MustCompile(secretWords)
-	safe := make(map[string]string, len(properties))
-	for key, value := range properties {
-		if safe[key] = redact(value); secret.MatchString(key) {
-			safe[key] = redacted
-		}
-	}
-	return safe
-}
+var redact, redactProperties = wording.Redact, wording.RedactProperties
 
 var counted, byteSize, shellQuote = wording.Count, wording.Bytes, wording.ShellQuote
 
@@ -136,8 +113,6 @@ func (s *summary) print() error {
 	return err
 }
 
-// momentLayout keeps the milliseconds and the offset, so that --at takes a time
-// as it was printed and finds the same snapshot.
-const momentLayout = "2006-01-02 15:04:05.000Z07:00"
+const momentLayout = wording.MomentLayout
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,4 +1,4 @@
-// Package wording spells counts, sizes and commands for people.
+// Package wording spells counts, sizes and commands for people, and hides secrets.
 package wording
 
 import (
@@ -7,6 +7,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
+
+// MomentLayout keeps the milliseconds and the offset, so that a time can be given
+// back as it was shown, and finds the same snapshot.
+const MomentLayout = "2006-01-02 15:04:05.000Z07:00"
 
 // Count returns "1 row" or "3,000 rows".
 func Count(n int64, noun string) string {
