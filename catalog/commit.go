@@ -20,85 +20,165 @@ import (
 // and the collection that would follow.
 var jsonBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Commit writes the next metadata file and swaps the pointer to it, until a swap
-// wins or the requirements no longer hold. Each lost swap is another writer's
-// progress, so the loop needs no bound but the context.
-func (c *pointerCatalog) Commit(ctx context.Context, base *Entry, change Change) (*Entry, error) {
+// A part is what a commit does to one table.
+type part struct {
+	Change
+	base *Entry
+	// checkOnly is set if the table gets no new version.
+	checkOnly bool
+}
+
+func newPart(base *Entry, change Change) part {
 	if change.Ready != nil {
 		change.Ready = sync.OnceValue(change.Ready)
 	}
 	sameTable := metadata.AssertTableUUID{UUID: base.Metadata.UUID}
 	change.Requirements = append([]metadata.Requirement{sameTable}, change.Requirements...)
+	return part{Change: change, base: base}
+}
+
+func (c *pointerCatalog) Commit(ctx context.Context, base *Entry, change Change) (*Entry, error) {
+	next, err := c.commit(ctx, []part{newPart(base, change)})
+	if err != nil {
+		return nil, err
+	}
+	return next[0], nil
+}
+
+// commit writes the next metadata files and swaps the pointers to them, until a swap
+// wins or the requirements no longer hold. Each lost swap is another writer's
+// progress, so the loop needs no bound but the context.
+func (c *pointerCatalog) commit(ctx context.Context, parts []part) ([]*Entry, error) {
 	for {
-		next, won, err := c.attempt(ctx, base, change)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("commit to %s: %w", base.Name, err)
-		case won:
-			c.superseded.sweep(ctx, base, next)
-			return next, nil
-		case base.Location == "":
-			return nil, fmt.Errorf("%w: %s", ErrTableExists, base.Name)
-		}
-		current, err := c.Load(ctx, base.Name)
+		next, won, err := c.attempt(ctx, parts)
 		if err != nil {
 			return nil, err
 		}
-		if current.Location == base.Location {
-			// As when a row-level policy hides the row from writers. Going on would spin.
-			return nil, fmt.Errorf("commit to %s: %w, though no other commit came first: check the right to update it",
-				base.Name, ErrNotApplied)
+		if won {
+			for i, p := range parts {
+				if !p.checkOnly {
+					c.saw(next[i])
+					c.superseded.sweep(ctx, p.base, next[i])
+				}
+			}
+			return next, nil
 		}
-		base = current
+		if err := c.rebase(ctx, parts); err != nil {
+			return nil, err
+		}
 	}
 }
 
-// attempt makes one try on top of base. It leaves its metadata file behind only
-// if the pointer is, or may come to be, at that file.
-func (c *pointerCatalog) attempt(ctx context.Context, base *Entry, change Change) (next *Entry, won bool, err error) {
-	if err := base.Metadata.Check(change.Requirements...); err != nil {
-		return nil, false, err
+// rebase follows a lost swap. It puts each part on its table's current version.
+func (c *pointerCatalog) rebase(ctx context.Context, parts []part) error {
+	moved := false
+	// As when a row-level policy hides a row from writers. Going on would spin.
+	stuck := commitError(errStuck, parts...)
+	for i, p := range parts {
+		if p.base.Location == "" {
+			if err := c.checkFree(ctx, p.base.Name); isTaken(err) {
+				return err
+			}
+			stuck = fmt.Errorf("%w: %s", ErrTableExists, p.base.Name) // or it did a moment ago
+			continue
+		}
+		current, err := c.Load(ctx, p.base.Name)
+		if err != nil {
+			return err
+		}
+		moved = moved || current.Location != p.base.Location
+		parts[i].base = current
 	}
-	meta, err := base.Metadata.Apply(base.Location, time.Now(), change.Updates...)
-	if err != nil {
-		return nil, false, err
+	if !moved {
+		return stuck
 	}
-	data := jsonBuffers.Get().(*[]byte)
-	defer jsonBuffers.Put(data) // every way out has waited for the file
-	if *data, err = meta.Encode(*data); err != nil {
-		return nil, false, err
-	}
-	next = &Entry{Name: base.Name, Location: nextLocation(base.Location, meta), Metadata: meta, Files: c.config.Files}
+	return nil
+}
 
-	file := storage.NewBatch(ctx, next.Files)
-	file.Put(next.Location, *data)
-	if change.Ready != nil {
-		err = change.Ready()
+var errStuck = fmt.Errorf("%w, though no other commit came first: check the right to update it", ErrNotApplied)
+
+func commitError(err error, parts ...part) error {
+	names := make([]string, len(parts))
+	for i, p := range parts {
+		names[i] = p.base.Name.String()
+	}
+	return fmt.Errorf("commit to %s: %w", strings.Join(names, ", "), err)
+}
+
+// attempt makes one try on top of the parts' bases. It leaves its metadata files
+// behind only if the pointers are, or may come to be, at those files.
+func (c *pointerCatalog) attempt(ctx context.Context, parts []part) (next []*Entry, won bool, err error) {
+	next, s := make([]*Entry, len(parts)), make(swap, len(parts))
+	for i, p := range parts {
+		if next[i], err = p.apply(c.config.Files); err != nil {
+			return nil, false, commitError(err, p)
+		}
+		s[i] = newStep(p.base.Location, next[i], p.Updates)
+	}
+	file := storage.NewBatch(ctx, c.config.Files)
+	for i, p := range parts {
+		if err == nil && !p.checkOnly {
+			data := jsonBuffers.Get().(*[]byte)
+			defer jsonBuffers.Put(data) // every way out has waited for the file
+			if *data, err = next[i].Metadata.Encode(*data); err == nil {
+				file.Put(next[i].Location, *data)
+			}
+		}
+	}
+	for _, p := range parts {
+		if err == nil && p.Ready != nil {
+			err = p.Ready()
+		}
 	}
 	if err == nil {
 		err = file.Wait()
 	}
 	if err == nil {
-		// Before the swap, so that no reader of the new pointer goes to the file.
-		next.Remember()
-		won, err = c.publish(ctx, newSwap(base.Location, next, change.Updates))
-		if won || errors.Is(err, ErrUnknown) {
-			return next, won, err
+		// Before the swap, so that no reader of a new pointer goes to the file.
+		for _, entry := range next {
+			entry.Remember()
+		}
+		won, err = c.publish(ctx, s)
+	}
+	if !won && !errors.Is(err, ErrUnknown) {
+		for _, step := range s.writes() {
+			c.config.Files.Cache.Remove(step.To)
+		}
+		file.Discard()
+	}
+	if err != nil {
+		return nil, false, commitError(err, parts...)
+	}
+	return next, won, nil
+}
+
+// apply returns the version that the part makes, whose file is not written yet.
+func (p part) apply(files storage.Files) (*Entry, error) {
+	base := p.base
+	if base.Location == "" {
+		if err := base.Name.Check(); err != nil {
+			return nil, err
 		}
 	}
-	next.Files.Cache.Remove(next.Location)
-	file.Discard()
-	return nil, false, err
+	if err := base.Metadata.Check(p.Requirements...); err != nil || p.checkOnly {
+		return base, err
+	}
+	meta, err := base.Metadata.Apply(base.Location, time.Now(), p.Updates...)
+	if err != nil {
+		return nil, err
+	}
+	location := nextLocation(base.Location, meta.MetadataLocation(), meta.FileSuffix())
+	return &Entry{Name: base.Name, Location: location, Metadata: meta, Files: files}, nil
 }
 
 // nextLocation names a metadata file as Java does, since other engines parse the
 // number. After a file that has none, the count starts again.
-func nextLocation(previous string, meta *metadata.Table) string {
+func nextLocation(previous, folder, suffix string) string {
 	version, numbered := versionOf(previous)
 	if numbered {
 		version++
 	}
-	return storage.Join(meta.MetadataLocation(), fmt.Sprintf("%05d-%s%s", version, uuid.New(), meta.FileSuffix()))
+	return storage.Join(folder, fmt.Sprintf("%05d-%s%s", version, uuid.New(), suffix))
 }
 
 func versionOf(location string) (version uint64, numbered bool) {

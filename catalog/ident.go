@@ -79,16 +79,3 @@ func checkName(what, name string) error {
 	}
 	return nil
 }
-
-// folderName returns a short form of a name that is one harmless path element
-// in every store and engine. Different names may share one.
-func folderName(name string) string {
-	const most = 64
-	safe := strings.Map(func(r rune) rune {
-		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
-	return safe[:min(len(safe), most)]
-}

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
-
-	"github.com/google/uuid"
 
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/storage"
@@ -41,20 +38,28 @@ type Pointers interface {
 }
 
 // New returns the Catalog on a store of pointers. [NewConfig] makes its Config.
+// On [ServedPointers], it is [Served].
 func New(p Pointers, c Config) Catalog {
+	if served, ok := p.(ServedPointers); ok {
+		return newServed(served, c)
+	}
 	return &pointerCatalog{Directory: p, pointers: p, config: c}
 }
 
 type pointerCatalog struct {
 	Directory
 	pointers   Pointers
+	served     ServedPointers // the same, or nil
 	config     Config
-	lastSeen   sync.Map // Ident to the location of its metadata in the cache
+	seen       seenTables
 	superseded supersededFiles
 }
 
 func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 	location, err := c.pointers.Get(ctx, name)
+	if errors.Is(err, ErrNoTable) {
+		c.forget(name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +70,7 @@ func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 		entry, err := ReadEntry(ctx, c.config.Files, location)
 		if err == nil {
 			entry.Name = name
-			c.saw(name, location)
+			c.saw(entry)
 			return entry, nil
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -83,23 +88,34 @@ func (c *pointerCatalog) Locate(ctx context.Context, name Ident) (string, error)
 	return c.pointers.Get(ctx, name)
 }
 
-// saw keeps one version of each table in the cache. Otherwise a busy table's
-// past would push out manifests that are still in use.
-func (c *pointerCatalog) saw(name Ident, location string) {
-	previous, _ := c.lastSeen.Swap(name, location)
-	if previous, ok := previous.(string); ok && previous != location {
-		c.config.Files.Cache.Remove(previous)
+// checkFree fails with ErrTableExists or ErrViewExists if a name is taken.
+func (c *pointerCatalog) checkFree(ctx context.Context, name Ident) error {
+	switch _, err := c.pointers.Get(ctx, name); {
+	case err == nil:
+		return fmt.Errorf("%w: %s", ErrTableExists, name)
+	case errors.Is(err, ErrIsView):
+		return fmt.Errorf("%w: %s", ErrViewExists, name)
+	case !errors.Is(err, ErrNoTable):
+		return err
 	}
+	return nil
+}
+
+func isTaken(err error) bool { return errors.Is(err, ErrTableExists) || errors.Is(err, ErrViewExists) }
+
+// takenBy explains a create that lost. If the winner is not found, the error is likely.
+func (c *pointerCatalog) takenBy(ctx context.Context, name Ident, likely error) error {
+	if err := c.checkFree(ctx, name); isTaken(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %s", likely, name)
 }
 
 func (c *pointerCatalog) Stage(ctx context.Context, name Ident, d metadata.Definition) (*Entry, error) {
 	if err := name.Check(); err != nil {
 		return nil, err
 	}
-	switch _, err := c.pointers.Get(ctx, name); {
-	case err == nil:
-		return nil, fmt.Errorf("%w: %s", ErrTableExists, name)
-	case !errors.Is(err, ErrNoTable):
+	if err := c.checkFree(ctx, name); err != nil {
 		return nil, err
 	}
 	meta, err := c.define(ctx, name, d)
@@ -124,7 +140,7 @@ func (c *pointerCatalog) define(ctx context.Context, name Ident, d metadata.Defi
 func (c *pointerCatalog) newFolder(ctx context.Context, name Ident) (_ string, err error) {
 	var parent string
 	if c.config.Warehouse != "" {
-		parent = storage.Join(c.config.Warehouse, folderName(name.Namespace))
+		parent = NamespaceFolder(c.config.Warehouse, name.Namespace)
 	} else if locator, ok := c.pointers.(NamespaceLocator); ok {
 		if parent, err = locator.NamespaceLocation(ctx, name.Namespace); err != nil && !errors.Is(err, ErrNoNamespace) {
 			return "", err
@@ -133,13 +149,10 @@ func (c *pointerCatalog) newFolder(ctx context.Context, name Ident) (_ string, e
 	if parent == "" {
 		return "", errors.New("there is nowhere to put it: give the catalog a warehouse")
 	}
-	// A name can be renamed away and used again. If two tables then shared a
-	// folder, cleaning up either would delete the other's files.
-	unique := uuid.New()
-	return storage.Join(parent, fmt.Sprintf("%s-%x", folderName(name.Table), unique[:6])), nil
+	return NewFolder(parent, name.Table), nil
 }
 
-func (c *pointerCatalog) Register(ctx context.Context, name Ident, location string) (*Entry, error) {
+func (c *pointerCatalog) readToRegister(ctx context.Context, name Ident, location string) (*Entry, error) {
 	if err := name.Check(); err != nil {
 		return nil, err
 	}
@@ -152,12 +165,21 @@ func (c *pointerCatalog) Register(ctx context.Context, name Ident, location stri
 		return nil, fmt.Errorf("register %s: %w", name, err)
 	}
 	entry.Name = name
-	switch won, err := c.publish(ctx, newSwap("", entry, nil)); {
+	return entry, nil
+}
+
+func (c *pointerCatalog) Register(ctx context.Context, name Ident, location string) (*Entry, error) {
+	entry, err := c.readToRegister(ctx, name, location)
+	if err != nil {
+		return nil, err
+	}
+	switch won, err := c.publish(ctx, swap{newStep("", entry, nil)}); {
 	case err != nil:
 		return nil, fmt.Errorf("register %s: %w", name, err)
 	case !won:
-		return nil, fmt.Errorf("%w: %s", ErrTableExists, name)
+		return nil, c.takenBy(ctx, name, ErrTableExists)
 	}
+	c.saw(entry)
 	return entry, nil
 }
 
@@ -165,7 +187,19 @@ func (c *pointerCatalog) Rename(ctx context.Context, from, to Ident) error {
 	if err := to.Check(); err != nil {
 		return err
 	}
-	return c.pointers.Rename(ctx, from, to)
+	err := c.pointers.Rename(ctx, from, to)
+	if err == nil {
+		c.seen.rename(from, to)
+	}
+	return err
+}
+
+func (c *pointerCatalog) Drop(ctx context.Context, name Ident) error {
+	err := c.pointers.Drop(ctx, name)
+	if err == nil {
+		c.forget(name)
+	}
+	return err
 }
 
 func (c *pointerCatalog) CreateNamespace(ctx context.Context, namespace string) error {

@@ -39,6 +39,13 @@ func (s *supersededFiles) sweep(ctx context.Context, base, next *Entry) {
 	}
 }
 
+// forget leaves a table's waiting files to the clean-up of orphans.
+func (s *supersededFiles) forget(uuid string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byTable, uuid)
+}
+
 func (s *supersededFiles) advance(base, next *metadata.Table) (due []string) {
 	enabled, _ := metadata.DeleteAfterCommit.Get(next.Properties) // a bad value reads as false
 	gc, _ := metadata.GCEnabled.Get(next.Properties)

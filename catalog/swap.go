@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/lakekit/lakekit/catalog/internal/outcome"
@@ -15,13 +16,16 @@ import (
 // lockTimeout is how long a table's lock is waited for, as in Java.
 const lockTimeout = 3 * time.Minute
 
-// A swap moves a table's pointer from one metadata file, or from none, to the next.
-// As JSON, it is the token of an [UnknownError].
-type swap struct {
-	Table Ident  `json:"table"`
-	UUID  string `json:"uuid"`
-	From  string `json:"from,omitempty"`
-	To    string `json:"to"`
+// A swap moves one or more pointers, all at once. As JSON, it is the token of an
+// [UnknownError].
+type swap []step
+
+// A step moves a pointer from one metadata file, or from none, to the next.
+type step struct {
+	Move
+	UUID string `json:"uuid"`
+	// Overwrite is set if To is not made from From, so that no history links the two.
+	Overwrite bool `json:"overwrite,omitempty"`
 
 	// The last snapshot that it adds outlasts the metadata log.
 	SnapshotID     int64  `json:"snapshot,omitempty"`
@@ -29,8 +33,8 @@ type swap struct {
 	ManifestList   string `json:"list,omitempty"`
 }
 
-func newSwap(from string, next *Entry, updates []metadata.Update) swap {
-	s := swap{Table: next.Name, UUID: next.Metadata.UUID, From: from, To: next.Location}
+func newStep(from string, next *Entry, updates []metadata.Update) step {
+	s := step{Move: Move{Name: next.Name, From: from, To: next.Location}, UUID: next.Metadata.UUID}
 	for _, update := range updates {
 		if add, ok := update.(metadata.AddSnapshot); ok {
 			s.SnapshotID, s.SequenceNumber, s.ManifestList = add.Snapshot.ID, add.Snapshot.SequenceNumber, path.Base(add.Snapshot.ManifestList)
@@ -39,16 +43,42 @@ func newSwap(from string, next *Entry, updates []metadata.Update) swap {
 	return s
 }
 
+// writes returns the steps that do more than check a pointer. Those that create one
+// come last, since a free name says less about the past than a pointer does.
+func (s swap) writes() []step {
+	var updates, creates []step
+	for _, step := range s {
+		if step.From == "" {
+			creates = append(creates, step)
+		} else if step.To != step.From {
+			updates = append(updates, step)
+		}
+	}
+	return append(updates, creates...)
+}
+
+// String names the new metadata files.
+func (s swap) String() string {
+	var files []string
+	for _, step := range s.writes() {
+		files = append(files, step.To)
+	}
+	return strings.Join(files, ", ")
+}
+
 // publish sends a swap and finds out what became of it. Unless the error is
 // ErrUnknown, a swap that has not won never will.
 //
 // When a reply is lost, finding the old pointer proves nothing, because the
 // request may still be on its way. But sending the same swap again is harmless,
-// as at most one copy can win. So publish resends until the pointer has moved.
+// as at most one copy can win. So publish resends until a pointer has moved.
 // From then on no copy can win, and the table's history tells whether one did.
 func (c *pointerCatalog) publish(caller context.Context, s swap) (won bool, err error) {
-	if s.From == "" {
-		err := c.pointers.CreateNamespace(caller, s.Table.Namespace)
+	for _, step := range s {
+		if step.From != "" {
+			continue
+		}
+		err := c.pointers.CreateNamespace(caller, step.Name.Namespace)
 		if err != nil && !errors.Is(err, ErrNamespaceExists) {
 			if errors.Is(err, ErrUnknown) { // of the namespace only: the table is certainly not made
 				return false, errors.New(err.Error())
@@ -72,10 +102,10 @@ func (c *pointerCatalog) offer(caller context.Context, s swap) (won bool, err er
 
 	won, err = c.send(ctx, s)
 	if err != nil && !errors.Is(err, ErrNotApplied) {
+		if len(s.writes()) == 0 {
+			return false, fmt.Errorf("%w: the check got no reply: %s", ErrNotApplied, err.Error())
+		}
 		won, err = c.settle(ctx, s, err)
-	}
-	if won {
-		c.saw(s.Table, s.To)
 	}
 	if err != nil && caller.Err() != nil {
 		err = fmt.Errorf("%w: %w", caller.Err(), err)
@@ -86,36 +116,31 @@ func (c *pointerCatalog) offer(caller context.Context, s swap) (won bool, err er
 func (c *pointerCatalog) send(ctx context.Context, s swap) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, outcome.ReplyTimeout)
 	defer cancel()
-	return c.pointers.Swap(ctx, s.Table, s.From, s.To)
-}
-
-func (c *pointerCatalog) look(ctx context.Context, s swap) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, outcome.ReplyTimeout)
-	defer cancel()
-	location, err := c.pointers.Get(ctx, s.Table)
-	if s.From == "" && errors.Is(err, ErrNoTable) {
-		return "", nil
+	if first := s[0]; len(s) == 1 && !first.View {
+		return c.pointers.Swap(ctx, first.Name, first.From, first.To)
 	}
-	return location, err
+	moves := make([]Move, len(s))
+	for i, step := range s {
+		moves[i] = step.Move
+	}
+	return c.served.SwapAll(ctx, moves)
 }
 
 // settle decides a swap whose reply was lost.
 func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won bool, err error) {
 	for wait := 5 * time.Millisecond; ctx.Err() == nil; wait = min(2*wait, time.Second) {
-		var location string
-		switch location, err = c.look(ctx, s); {
+		var open bool
+		switch open, won, err = c.judge(ctx, s); {
 		case err != nil:
-		case location == s.From:
+		case !open:
+			return won, nil
+		default:
 			// Only a win counts: the first copy may be what this one loses to.
 			if won, err = c.send(ctx, s); won && err == nil {
 				return true, nil
 			}
-		default:
-			if won, err = c.search(ctx, s, location); err == nil {
-				return won, nil
-			}
 		}
-		if errors.Is(err, outcome.ErrNoTrace) || errors.Is(err, ErrNoTable) {
+		if errors.Is(err, outcome.ErrNoTrace) || isGone(err) {
 			break
 		}
 		select {
@@ -123,5 +148,5 @@ func (c *pointerCatalog) settle(ctx context.Context, s swap, cause error) (won b
 		case <-ctx.Done():
 		}
 	}
-	return false, s.unknown(fmt.Errorf("the catalog did not confirm %s (%w), and then: %w", s.To, cause, cmp.Or(err, ctx.Err())))
+	return false, s.unknown(fmt.Errorf("the catalog did not confirm %s (%w), and then: %w", s, cause, cmp.Or(err, ctx.Err())))
 }

@@ -66,9 +66,9 @@ func besideViews(l *Lake, db *sql.DB) {
 
 	view := catalog.Ident{Namespace: "views", Table: "v"}
 	l.WantError(cat.Drop(ctx, view), catalog.ErrNoTable)
-	l.WantError(cat.Rename(ctx, Orders, view), catalog.ErrTableExists)
+	l.WantError(cat.Rename(ctx, Orders, view), catalog.ErrViewExists)
 	l.WantError(cat.DropNamespace(ctx, "views"), catalog.ErrNamespaceNotEmpty)
-	_, err = cat.Commit(ctx, l.Stage(view, nil), catalog.Change{})
-	l.WantError(err, catalog.ErrTableExists)
+	_, err = cat.Register(ctx, view, typed.Location)
+	l.WantError(err, catalog.ErrViewExists)
 	Equal(l, text(`SELECT metadata_location FROM iceberg_tables WHERE table_name = 'v'`), "mem://v.json")
 }

@@ -30,6 +30,10 @@ const (
 	connectTimeout = 10 * time.Second
 )
 
+// begin starts a transaction that the server ends if this process falls silent.
+// Otherwise its row locks would stop other writers until TCP gave up.
+const begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
+
 func init() {
 	catalog.RegisterBackend("postgres", open)
 	catalog.RegisterBackend("postgresql", open)
@@ -45,7 +49,7 @@ func open(_ context.Context, uri string, c catalog.Config) (catalog.Catalog, err
 
 // Connect returns the pointers of the named catalog, for [catalog.New]. The
 // server is first reached when they are used.
-func Connect(uri, name string) (catalog.Pointers, error) {
+func Connect(uri, name string) (catalog.ServedPointers, error) {
 	config, err := parse(uri)
 	if err != nil {
 		return nil, err
@@ -60,7 +64,7 @@ func Connect(uri, name string) (catalog.Pointers, error) {
 	db.SetMaxIdleConns(maxConnections)
 	db.SetConnMaxIdleTime(maxIdleTime)
 	label := fmt.Sprintf("PostgreSQL database %q on %s:%d", config.Database, config.Host, config.Port)
-	return sqlstore.New(sqlstore.Database{DB: db, Label: label, Classify: classify}, name), nil
+	return sqlstore.New(sqlstore.Database{DB: db, Label: label, Classify: classify, Begin: begin}, name), nil
 }
 
 // parse repeats nothing of a bad URI, since it cannot tell which part is the password.

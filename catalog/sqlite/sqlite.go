@@ -61,7 +61,7 @@ func Path(uri string) (string, error) {
 }
 
 // Connect returns the pointers of the named catalog, for [catalog.New].
-func Connect(uri, name string) (catalog.Pointers, error) {
+func Connect(uri, name string) (catalog.ServedPointers, error) {
 	path, err := Path(uri)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,8 @@ func Connect(uri, name string) (catalog.Pointers, error) {
 	}
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
-	return sqlstore.New(sqlstore.Database{DB: db, Label: path, Classify: classify, File: &file{path: path, db: db}}, name), nil
+	database := sqlstore.Database{DB: db, Label: path, Classify: classify, Begin: "BEGIN IMMEDIATE", File: &file{path: path, db: db}}
+	return sqlstore.New(database, name), nil
 }
 
 func classify(err error) sqlstore.Fault {

@@ -2,8 +2,9 @@
 // JdbcCatalog and PyIceberg's SqlCatalog use. SQLite and PostgreSQL run the same
 // statements, and differ only in a [Database].
 //
-// Each change is one statement, with no transaction, prepared statement or
-// session state around it, so it works behind a transaction pooler.
+// A change to one row is one statement, and any other is one short transaction.
+// There are no prepared statements and no session state, so it works behind a
+// transaction pooler.
 package sqlstore
 
 import (
@@ -38,6 +39,8 @@ type Database struct {
 	Label string
 	// Classify tells what an error from the driver means.
 	Classify func(error) Fault
+	// Begin is the SQL that starts a transaction which will write.
+	Begin string
 	// File is set for an embedded database.
 	File File
 }
@@ -80,9 +83,9 @@ func (d Database) creating(ctx context.Context, change func() error) error {
 			return fmt.Errorf("%w: create %s: %w", catalog.ErrNotApplied, d.Label, err)
 		}
 	}
-	for _, statement := range createTables {
+	for _, create := range createTables {
 		// PostgreSQL reports a duplicate when two processes do this at once.
-		if _, err := d.exec(ctx, statement); err != nil && !errors.Is(err, errDuplicate) {
+		if _, err := d.exec(ctx, create); err != nil && !errors.Is(err, errDuplicate) {
 			return err
 		}
 	}
@@ -139,23 +142,26 @@ func (d Database) run(ctx context.Context, statement func(context.Context, *sql.
 	return fault, fmt.Errorf("%s: %w", d.Label, err)
 }
 
-// exec runs a change and returns how many rows it touched. Its errors match
-// either catalog.ErrUnknown or catalog.ErrNotApplied.
-func (d Database) exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {
-	fault, err := d.run(ctx, func(ctx context.Context, conn *sql.Conn) error {
-		result, err := conn.ExecContext(ctx, statement, args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
+// change runs something that writes. Its errors match either catalog.ErrUnknown or
+// catalog.ErrNotApplied.
+func (d Database) change(ctx context.Context, write func(context.Context, *sql.Conn) error) error {
+	switch fault, err := d.run(ctx, write); {
+	case err == nil:
+		return nil
+	case fault == Uncertain:
+		return fmt.Errorf("%w: %w", catalog.ErrUnknown, err)
+	default:
+		return fmt.Errorf("%w: %w", catalog.ErrNotApplied, err)
+	}
+}
+
+// exec is change for one statement. It returns how many rows that touched.
+func (d Database) exec(ctx context.Context, text string, args ...any) (changed int64, err error) {
+	err = d.change(ctx, func(ctx context.Context, conn *sql.Conn) (err error) {
+		changed, err = statement{text: text, args: args}.exec(ctx, conn)
 		return err
 	})
-	switch {
-	case err == nil:
-		return changed, nil
-	case fault == Uncertain:
-		return 0, fmt.Errorf("%w: %w", catalog.ErrUnknown, err)
-	}
-	return 0, fmt.Errorf("%w: %w", catalog.ErrNotApplied, err)
+	return changed, err
 }
 
 // A record is a row by column name. A null is empty.

@@ -14,12 +14,32 @@ import (
 // may add it at any time. So rows are read with SELECT *, and judged here.
 const typeColumn = "iceberg_type"
 
-const whereTable = ` WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3`
+const whereName = ` WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3`
 
-func (r record) isTable() bool { return r[typeColumn] == "" || r[typeColumn] == "TABLE" }
+// A kind is tables or views, which share the rows of iceberg_tables.
+type kind struct {
+	missing, exists, is error
+}
+
+var (
+	tables = kind{missing: catalog.ErrNoTable, exists: catalog.ErrTableExists, is: catalog.ErrIsTable}
+	views  = kind{missing: catalog.ErrNoView, exists: catalog.ErrViewExists, is: catalog.ErrIsView}
+)
+
+func (r record) kind() kind {
+	if r[typeColumn] == "" || r[typeColumn] == "TABLE" {
+		return tables
+	}
+	return views
+}
 
 func (r record) name() catalog.Ident {
 	return catalog.Ident{Namespace: r["table_namespace"], Table: r["table_name"]}
+}
+
+// compareNames sorts in Go, since databases differ in their collation.
+func compareNames(a, b catalog.Ident) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Table, b.Table))
 }
 
 type store struct {
@@ -28,85 +48,74 @@ type store struct {
 }
 
 // New returns the pointers of the catalog that has a name in a database.
-func New(db Database, name string) catalog.Pointers { return &store{db, name} }
+func New(db Database, name string) catalog.ServedPointers { return &store{db, name} }
 
 func (s *store) Close() error { return s.db.Close() }
 
 func (s *store) Get(ctx context.Context, name catalog.Ident) (string, error) {
-	_, found, err := s.db.query(ctx, `SELECT * FROM iceberg_tables`+whereTable, s.catalog, name.Namespace, name.Table)
+	r, err := s.row(ctx, tables, name)
+	return r["metadata_location"], err
+}
+
+func (s *store) LocateView(ctx context.Context, name catalog.Ident) (string, error) {
+	r, err := s.row(ctx, views, name)
+	return r["metadata_location"], err
+}
+
+func (s *store) row(ctx context.Context, k kind, name catalog.Ident) (record, error) {
+	if !storable(name.Namespace) || !storable(name.Table) {
+		return nil, fmt.Errorf("%w: %q", k.missing, name)
+	}
+	_, found, err := s.db.query(ctx, `SELECT * FROM iceberg_tables`+whereName, s.catalog, name.Namespace, name.Table)
 	switch {
 	case errors.Is(err, catalog.ErrNoCatalog):
-		return "", fmt.Errorf("%w: %s: %w", catalog.ErrNoTable, name, err)
+		return nil, fmt.Errorf("%w: %s: %w", k.missing, name, err)
 	case err != nil:
-		return "", err
+		return nil, err
 	case len(found) == 0:
-		return "", fmt.Errorf("%w: %s", catalog.ErrNoTable, name)
-	case !found[0].isTable():
-		return "", fmt.Errorf("%w: %s is a view", catalog.ErrNoTable, name)
+		return nil, fmt.Errorf("%w: %s", k.missing, name)
+	case found[0].kind() != k:
+		return nil, fmt.Errorf("%w: %s: %w", k.missing, name, found[0].kind().is)
 	}
-	return found[0]["metadata_location"], nil
-}
-
-func (s *store) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
-	if from == "" {
-		err := s.db.creating(ctx, func() error { return s.insert(ctx, name, to) })
-		if errors.Is(err, errDuplicate) {
-			return false, nil
-		}
-		return err == nil, err
-	}
-	changed, err := s.db.exec(ctx,
-		`UPDATE iceberg_tables SET metadata_location = $5, previous_metadata_location = $4`+whereTable+` AND metadata_location = $4`,
-		s.catalog, name.Namespace, name.Table, from, to)
-	if changed > 1 {
-		return false, fmt.Errorf("%s has %d rows for table %s: its primary key is missing", s.db.Label, changed, name)
-	}
-	return changed == 1, err
-}
-
-func (s *store) insert(ctx context.Context, name catalog.Ident, location string) error {
-	columns, _, err := s.db.query(ctx, `SELECT * FROM iceberg_tables WHERE 1 = 0`)
-	if err != nil {
-		return fmt.Errorf("%w: %w", catalog.ErrNotApplied, err)
-	}
-	const insert = `INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location`
-	statement := insert + `) VALUES ($1, $2, $3, $4)`
-	if slices.Contains(columns, typeColumn) {
-		statement = insert + `, iceberg_type) VALUES ($1, $2, $3, $4, 'TABLE')`
-	}
-	_, err = s.db.exec(ctx, statement, s.catalog, name.Namespace, name.Table, location)
-	return err
+	return found[0], nil
 }
 
 func (s *store) Tables(ctx context.Context, namespace string) ([]catalog.Ident, error) {
-	statement, args := `SELECT * FROM iceberg_tables WHERE catalog_name = $1`, []any{s.catalog}
-	if namespace != "" {
-		statement, args = statement+` AND table_namespace = $2`, append(args, namespace)
+	return s.names(ctx, tables, namespace)
+}
+
+func (s *store) Views(ctx context.Context, namespace string) ([]catalog.Ident, error) {
+	return s.names(ctx, views, namespace)
+}
+
+func (s *store) names(ctx context.Context, k kind, namespace string) (names []catalog.Ident, err error) {
+	if !storable(namespace) {
+		return nil, noNamespace(namespace)
 	}
-	found, err := s.db.list(ctx, statement, args...)
+	query, args := `SELECT * FROM iceberg_tables WHERE catalog_name = $1`, []any{s.catalog}
+	if namespace != "" {
+		query, args = query+` AND table_namespace = $2`, append(args, namespace)
+	}
+	found, err := s.db.list(ctx, query, args...)
 	if err == nil && len(found) == 0 && namespace != "" {
-		err = s.requireNamespace(ctx, namespace)
+		_, err = s.properties(ctx, namespace)
 	}
 	if err != nil {
 		return nil, err
 	}
-	var names []catalog.Ident
 	for _, r := range found {
-		if r.isTable() {
+		if r.kind() == k {
 			names = append(names, r.name())
 		}
 	}
-	// Sorted here, since databases differ in their collation.
-	slices.SortFunc(names, func(a, b catalog.Ident) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Table, b.Table))
-	})
+	slices.SortFunc(names, compareNames)
 	return names, nil
 }
 
 func (s *store) Survey(ctx context.Context) (survey catalog.Survey, err error) {
 	found, err := s.db.list(ctx, `SELECT * FROM iceberg_tables`)
 	for _, r := range found {
-		p := catalog.Pointer{Name: r.name(), Location: r["metadata_location"], View: !r.isTable()}
+		p := catalog.Pointer{Name: r.name(), Location: r["metadata_location"], View: r.kind() == views}
 		if r["catalog_name"] != s.catalog {
 			p.OtherCatalog = r["catalog_name"]
 		}
@@ -119,31 +128,60 @@ func (s *store) Survey(ctx context.Context) (survey catalog.Survey, err error) {
 }
 
 func (s *store) Rename(ctx context.Context, from, to catalog.Ident) error {
-	if _, err := s.Get(ctx, from); err != nil {
-		return err
-	}
-	if err := s.requireNamespace(ctx, to.Namespace); err != nil {
-		return err
-	}
-	err := s.changeTable(ctx, from, `UPDATE iceberg_tables SET table_namespace = $4, table_name = $5`, to.Namespace, to.Table)
-	if errors.Is(err, errDuplicate) {
-		return fmt.Errorf("%w: %s", catalog.ErrTableExists, to)
-	}
-	return err
+	return s.rename(ctx, tables, from, to)
 }
 
-func (s *store) Drop(ctx context.Context, name catalog.Ident) error {
-	if _, err := s.Get(ctx, name); err != nil { // which spares views
-		return err
-	}
-	return s.changeTable(ctx, name, `DELETE FROM iceberg_tables`)
+func (s *store) RenameView(ctx context.Context, from, to catalog.Ident) error {
+	return s.rename(ctx, views, from, to)
 }
 
-// changeTable runs a statement on a table's row. Its own arguments start at $4.
-func (s *store) changeTable(ctx context.Context, name catalog.Ident, statement string, args ...any) error {
-	changed, err := s.db.exec(ctx, statement+whereTable, append([]any{s.catalog, name.Namespace, name.Table}, args...)...)
+func (s *store) rename(ctx context.Context, k kind, from, to catalog.Ident) error {
+	r, err := s.row(ctx, k, from)
+	if err != nil {
+		return err
+	}
+	if _, err := s.properties(ctx, to.Namespace); err != nil {
+		return err
+	}
+	err = s.changeRow(ctx, r, `UPDATE iceberg_tables SET table_namespace = $4, table_name = $5`, to.Namespace, to.Table)
+	if !errors.Is(err, errDuplicate) {
+		return err
+	}
+	for _, holder := range []kind{tables, views} {
+		if _, err := s.row(ctx, holder, to); err == nil {
+			k = holder
+		}
+	}
+	return fmt.Errorf("%w: %s", k.exists, to)
+}
+
+func (s *store) Drop(ctx context.Context, name catalog.Ident) error { return s.drop(ctx, tables, name) }
+
+func (s *store) DropView(ctx context.Context, name catalog.Ident) error {
+	return s.drop(ctx, views, name)
+}
+
+func (s *store) drop(ctx context.Context, k kind, name catalog.Ident) error {
+	r, err := s.row(ctx, k, name)
+	if err != nil {
+		return err
+	}
+	return s.changeRow(ctx, r, `DELETE FROM iceberg_tables`)
+}
+
+// changeRow runs a statement on a row that was read, unless the other kind has taken
+// its name since. The statement's own arguments start at $4.
+func (s *store) changeRow(ctx context.Context, r record, text string, args ...any) error {
+	name := r.name()
+	text += whereName
+	if _, typed := r[typeColumn]; r.kind() == views {
+		text += ` AND iceberg_type = 'VIEW'`
+	} else if typed {
+		text += ` AND COALESCE(iceberg_type, '') IN ('', 'TABLE')`
+	}
+	changed, err := s.db.exec(ctx, text, append([]any{s.catalog, name.Namespace, name.Table}, args...)...)
 	if err == nil && changed == 0 {
-		return fmt.Errorf("%w: %s", catalog.ErrNoTable, name)
+		return fmt.Errorf("%w: %s", r.kind().missing, name)
 	}
 	return err
 }

@@ -33,7 +33,7 @@ var mutants = []mutant{
 	{"the sync of a folder", "./storage", "storage/disk_folders.go", "fsync(f)", "nil"},
 	{"the sync of new folders' parents", "./storage", "storage/disk_folders.go", "!current.own.durable()", "false"},
 	{"the look for one's own commit", simulation, "catalog/swap.go", "c.settle(ctx, s, err)", "false, nil"},
-	{"the fence that Resolve puts up", simulation, "catalog/resolve.go", "err == nil && location == s.From {", "err == nil && location == s.From {\nreturn false, nil\n} else if false {"},
+	{"the fence that Resolve puts up", simulation, "catalog/resolve.go", "err == nil && open {", "err == nil && open {\nreturn false, nil\n} else if false {"},
 	{"the writer check for a repeat", simulation, "table/writer.go", "case last.position == next.position:", "case last.position == next.position:\ncase false:"},
 	{"the writer check for a stale replica", simulation, "table/writer.go", "batch.Batch-1 != last.Batch", "false"},
 	{"an edit's look at a rival's new files", simulation, "table/edit_operation.go", "len(due) == 0 || !serializable", "true"},

@@ -1,0 +1,39 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/lakekit/lakekit/storage"
+)
+
+// NamespaceFolder returns the folder of a warehouse in which a namespace's new tables
+// and views go. Different namespaces may share one.
+func NamespaceFolder(warehouse, namespace string) string {
+	return storage.Join(warehouse, folderName(namespace))
+}
+
+// NewFolder picks a location below parent for a new table or view, and creates nothing.
+func NewFolder(parent, name string) string {
+	// A name can be renamed away and used again. If two tables then shared a
+	// folder, cleaning up either would delete the other's files.
+	unique := uuid.New()
+	return storage.Join(parent, fmt.Sprintf("%s-%x", folderName(name), unique[:6]))
+}
+
+// folderName returns a short form of a name that is one harmless path element
+// in every store and engine. Different names may share one.
+func folderName(name string) string {
+	const most = 64
+	safe := strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	return safe[:min(len(safe), most)]
+}

@@ -1,0 +1,67 @@
+package catalog
+
+import "sync"
+
+// maxSeenTables bounds what a catalog remembers, since it does not hear of the
+// tables that other processes drop.
+const maxSeenTables = 1 << 16
+
+// seenTables holds the version that each name was last seen at.
+type seenTables struct {
+	mu     sync.Mutex
+	byName map[Ident]sighting
+}
+
+type sighting struct{ uuid, location string }
+
+// saw keeps one version of each table in the cache. Otherwise a busy table's
+// past would push out manifests that are still in use.
+func (c *pointerCatalog) saw(e *Entry) {
+	now := sighting{e.Metadata.UUID, e.Location}
+	c.release(c.seen.put(e.Name, now), now)
+}
+
+// forget drops all that is kept in memory for a name that no table has any more.
+func (c *pointerCatalog) forget(name Ident) { c.release(c.seen.take(name), sighting{}) }
+
+func (c *pointerCatalog) release(old, now sighting) {
+	if old.location != "" && old.location != now.location {
+		c.config.Files.Cache.Remove(old.location)
+	}
+	if old.uuid != now.uuid {
+		c.superseded.forget(old.uuid)
+	}
+}
+
+// put returns the sighting that made way, if any.
+func (s *seenTables) put(name Ident, now sighting) sighting {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byName == nil {
+		s.byName = map[Ident]sighting{}
+	}
+	old, known := s.byName[name]
+	if !known && len(s.byName) >= maxSeenTables {
+		for other, sighting := range s.byName {
+			old = sighting
+			delete(s.byName, other)
+			break
+		}
+	}
+	s.byName[name] = now
+	return old
+}
+
+func (s *seenTables) take(name Ident) sighting {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.byName[name]
+	delete(s.byName, name)
+	return old
+}
+
+func (s *seenTables) rename(from, to Ident) {
+	if old := s.take(from); old.location != "" {
+		s.put(to, old)
+	}
+}
