@@ -69,6 +69,7 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 		a.revertCommand())
 	addGroup(root, "Maintenance:", a.maintainCommand(), a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
 		a.healthCommand(), a.verifyCommand(), a.checkCommand(), a.eraseCommand())
+	addGroup(root, "Sharing:", a.serveCommand())
 	return root
 }
 

@@ -3,6 +3,8 @@ package access
 import (
 	"context"
 	"log/slog"
+
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 // A Log records what requests did. Users' text goes only into attributes, which
@@ -29,6 +31,6 @@ func Changed(ctx context.Context, action, subject string) {
 // Failed logs an error that is the server's fault, and not the client's.
 func Failed(ctx context.Context, err error) {
 	if c := callerOf(ctx); c.log != nil {
-		c.log.Logger.LogAttrs(ctx, slog.LevelError, "failure", slog.String("who", c.Name), slog.String("error", err.Error()))
+		c.log.Logger.LogAttrs(ctx, slog.LevelError, "failure", slog.String("who", c.Name), slog.String("error", wording.Redact(err.Error())))
 	}
 }

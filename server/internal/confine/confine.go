@@ -33,11 +33,11 @@ func New(warehouse string, reserved ...string) (*Warehouse, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the warehouse: %w", err)
 	}
-	places, err := placesOf(location)
+	place, err := placeOf(location)
 	if err != nil {
 		return nil, fmt.Errorf("the warehouse %s: %w", location, err)
 	}
-	w := &Warehouse{location: location, prefix: strings.TrimSuffix(places[0], "/") + "/"}
+	w := &Warehouse{location: location, prefix: strings.TrimSuffix(place, "/") + "/"}
 	for _, file := range reserved {
 		w.reserved = append(w.reserved, storage.Place(file))
 	}
@@ -46,20 +46,23 @@ func New(warehouse string, reserved ...string) (*Warehouse, error) {
 
 // Check fails with [ErrOutside] unless a location lies below the warehouse's own folder.
 func (w *Warehouse) Check(location string) error {
-	places, err := placesOf(location)
-	if err != nil {
-		return fmt.Errorf("location %.300q %w %s: %w", location, ErrOutside, w.location, err)
+	_, err := w.Resolve(location)
+	return err
+}
+
+// Resolve is [Warehouse.Check] that also returns where the location really is. Such
+// places have no slash at the end, and can be compared as text.
+func (w *Warehouse) Resolve(location string) (place string, err error) {
+	if place, err = placeOf(location); err != nil {
+		return "", fmt.Errorf("location %.300q %w %s: %w", location, ErrOutside, w.location, err)
 	}
-	for _, place := range places {
-		below, inside := strings.CutPrefix(place, w.prefix)
-		if !inside || strings.Trim(below, "/") == "" {
-			return fmt.Errorf("location %.300q %w %s", location, ErrOutside, w.location)
-		}
-		if slices.ContainsFunc(w.reserved, func(file string) bool { return hasFolder(place, file) }) {
-			return fmt.Errorf("location %.300q %w: it is a file of the catalog", location, ErrOutside)
-		}
+	if !strings.HasPrefix(place, w.prefix) || place == w.prefix {
+		return "", fmt.Errorf("location %.300q %w %s", location, ErrOutside, w.location)
 	}
-	return nil
+	if slices.ContainsFunc(w.reserved, func(file string) bool { return hasFolder(place, file) }) {
+		return "", fmt.Errorf("location %.300q %w's tables: it is a file of the catalog", location, ErrOutside)
+	}
+	return place, nil
 }
 
 // hasFolder ignores case, as the file systems of macOS and Windows do.
@@ -68,31 +71,27 @@ func hasFolder(place, folder string) bool {
 	return len(place) >= len(folder) && strings.EqualFold(place[:len(folder)], folder)
 }
 
-// placesOf returns every place that some engine or system would take a location to mean.
-func placesOf(location string) ([]string, error) {
+// placeOf refuses a location that would not mean the same to every engine.
+func placeOf(location string) (string, error) {
 	if len(location) > maxLocation || strings.ContainsRune(location, 0) {
-		return nil, fmt.Errorf("it has a NUL, or over %d bytes", maxLocation)
+		return "", fmt.Errorf("it has a NUL, or over %d bytes", maxLocation)
 	}
-	if path, local := storage.LocalPath(location); local {
-		return localPlaces(path)
+	path, local := storage.LocalPath(location)
+	if !local {
+		return remotePlace(location)
 	}
-	place, err := remotePlace(location)
-	return []string{place}, err
-}
-
-// localPlaces reads ".." both ways. Hadoop strikes it out with the name before it,
-// while the system goes to the parent of wherever that name leads.
-func localPlaces(path string) ([]string, error) {
 	if !filepath.IsAbs(path) {
-		return nil, errors.New("it is not an absolute path")
+		return "", errors.New("it is not an absolute path")
 	}
-	places := []string{storage.Place(path)}
-	if strings.Contains(path, "..") {
-		places = append(places, walk(path))
+	// Hadoop strikes ".." out with the name before it, as Place does.
+	place := storage.Place(path)
+	if strings.Contains(path, "..") && walk(path) != place {
+		return "", errors.New(`it has ".." after a link`)
 	}
-	return places, nil
+	return place, nil
 }
 
+// walk reads ".." as the system does: the parent of wherever the path has led so far.
 func walk(path string) string {
 	volume := filepath.VolumeName(path)
 	place := volume + "/"
@@ -122,5 +121,5 @@ func remotePlace(location string) (string, error) {
 	if scheme == "abfs" { // an account has a host for each protocol
 		authority = strings.Replace(strings.ToLower(authority), ".blob.", ".dfs.", 1)
 	}
-	return scheme + "://" + authority + "/" + key, nil
+	return strings.TrimRight(scheme+"://"+authority+"/"+key, "/"), nil
 }

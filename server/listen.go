@@ -1,0 +1,129 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// ErrExposed reports a server that others could reach without tokens, or without TLS.
+var ErrExposed = errors.New("the server would be open to the network")
+
+const (
+	maxHeaderSize  = 64 << 10
+	maxBodySize    = 16 << 20
+	headerTimeout  = 10 * time.Second
+	readTimeout    = time.Minute
+	requestTimeout = 2 * time.Minute
+	// writeTimeout leaves a commit that was sent just before requestTimeout time to settle.
+	writeTimeout = 5 * time.Minute
+	// idleTimeout is longer than clients keep a connection: a commit sent on one that
+	// is being closed has an unknown outcome.
+	idleTimeout = 15 * time.Minute
+)
+
+// listenTCP is a variable so that tests of other addresses than loopback open nothing.
+var listenTCP = net.ListenTCP
+
+// Listen opens an address, such as "127.0.0.1:8181", for [Server.Serve]. Any but
+// loopback fails with [ErrExposed], unless the server has [Tokens], and [TLS] or [BehindProxy].
+func (s *Server) Listen(address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkExposure(resolved, s.tls != nil); err != nil {
+		return nil, err
+	}
+	listener, err := listenTCP("tcp", resolved)
+	if err != nil {
+		return nil, err
+	}
+	return listener, nil
+}
+
+// ListenAndServe is [Server.Listen] and then [Server.Serve].
+func (s *Server) ListenAndServe(ctx context.Context, address string) error {
+	listener, err := s.Listen(address)
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx, listener)
+}
+
+// Serve answers requests, and runs the maintenance schedule, until the context ends. It
+// then closes the listener, lets the requests under way finish, and returns nil. It
+// refuses the same addresses as [Server.Listen].
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	if err := s.checkExposure(listener.Addr(), s.tls != nil); err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler:           s,
+		TLSConfig:         s.tls.Clone(),
+		MaxHeaderBytes:    maxHeaderSize,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       readTimeout,
+		WriteTimeout:      writeTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.log.Logger.Handler(), slog.LevelWarn),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var running sync.WaitGroup
+	if s.schedule != nil {
+		running.Go(func() { s.schedule.Keep(ctx) })
+	}
+	var failure error
+	running.Go(func() {
+		defer stop()
+		if s.tls != nil {
+			failure = web.ServeTLS(listener, "", "")
+		} else {
+			failure = web.Serve(listener)
+		}
+	})
+	<-ctx.Done()
+	err := shutDown(context.WithoutCancel(ctx), web)
+	if running.Wait(); !errors.Is(failure, http.ErrServerClosed) {
+		return failure
+	}
+	return err
+}
+
+func shutDown(ctx context.Context, web *http.Server) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if err := web.Shutdown(ctx); err != nil {
+		return errors.Join(fmt.Errorf("wait for the last requests: %w", err), web.Close())
+	}
+	return nil
+}
+
+func (s *Server) checkExposure(address net.Addr, encrypted bool) error {
+	switch {
+	case isLocal(address):
+		return nil
+	case s.keys.Empty():
+		return fmt.Errorf("%w: %s is not loopback, so it needs tokens and TLS", ErrExposed, address)
+	case !encrypted && !s.site.Proxied:
+		return fmt.Errorf("%w: %s is not loopback, so it needs TLS, its own or a proxy's", ErrExposed, address)
+	}
+	return nil
+}
+
+func isLocal(address net.Addr) bool {
+	switch address := address.(type) {
+	case *net.TCPAddr:
+		return address.IP.IsLoopback()
+	case *net.UnixAddr:
+		return true
+	}
+	return false
+}
