@@ -6,6 +6,12 @@
 // its [Requirement]s with [Table.Check], and gets the next version by giving its
 // [Update]s to [Table.Apply]. Both are named as in Iceberg's REST protocol.
 //
+// For a server, [DecodeUpdate], [DecodeRequirement] and [DecodeDefinition] read what
+// a REST client sends, and [Create] makes a table from updates. These follow Iceberg's
+// Java library: it is the server that numbers schemas, specs and sort orders. They
+// let through types and transforms that lakekit cannot compute, and refuse what
+// would leave Java unable to load the table. A [View] is the same for a view.
+//
 // Nearly all of a long-lived table's JSON is history that a commit does not
 // touch. So snapshots, log entries and former schemas stay as the bytes that
 // were read, and are decoded on demand; [Table.Encode] copies them and encodes

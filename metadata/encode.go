@@ -50,7 +50,7 @@ func (t *Table) Size() int {
 // property write.metadata.compression-codec says so. It refuses a table that has
 // outgrown what [Parse] reads. It reuses the memory of buf, which may be nil.
 func (t *Table) Encode(buf []byte) ([]byte, error) {
-	data, err := t.encodeJSON(buf)
+	data, err := t.JSON(buf)
 	if err != nil {
 		return nil, fmt.Errorf("encode table metadata: %w", err)
 	}
@@ -64,7 +64,8 @@ func (t *Table) Encode(buf []byte) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func (t *Table) encodeJSON(buf []byte) ([]byte, error) {
+// JSON is [Table.Encode] without gzip.
+func (t *Table) JSON(buf []byte) ([]byte, error) {
 	e := &encoder{out: append(slices.Grow(buf[:0], t.Size()), '{')}
 	l := t.layout
 	put(e, "format-version", t.FormatVersion)

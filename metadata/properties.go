@@ -46,21 +46,13 @@ var (
 
 // checkProperties keeps values out of a table that would fail its later writes, or give away a secret.
 func checkProperties(properties map[string]string) error {
-	// Engines show these among the properties, but take them from the metadata.
-	reserved := []string{
-		formatVersion.Key, "uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary",
-		"current-snapshot-timestamp-ms", "current-schema", "default-partition-spec", "default-sort-order",
-	}
-	for key, value := range properties {
-		if slices.Contains(reserved, key) {
+	for key := range properties {
+		if isReserved(key) {
 			return fmt.Errorf("table property %s is reserved and cannot be set", key)
 		}
-		if isStorageSecret(key) || key == "s3.sse.key" && strings.EqualFold(properties["s3.sse.type"], "custom") {
-			return fmt.Errorf("table property %s is a secret, which all who read the table would see; make it a property of the catalog", key)
-		}
-		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
-			return fmt.Errorf("table property %q has no name, or is not UTF-8", key)
-		}
+	}
+	if err := checkShareable("table", properties); err != nil {
+		return err
 	}
 	_, err := Timezone.Get(properties)
 	for _, p := range allRowProperties {
@@ -80,6 +72,27 @@ func checkProperties(properties map[string]string) error {
 		err = errors.Join(err, bad)
 	}
 	return err
+}
+
+// checkShareable refuses properties of a table or view that not all its readers may see, or can.
+func checkShareable(kind string, properties map[string]string) error {
+	for key, value := range properties {
+		if isStorageSecret(key) || key == "s3.sse.key" && strings.EqualFold(properties["s3.sse.type"], "custom") {
+			return fmt.Errorf("%s property %s is a secret, which all who read the %[1]s would see; make it a property of the catalog", kind, key)
+		}
+		if key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return fmt.Errorf("%s property %q has no name, or is not UTF-8", kind, key)
+		}
+	}
+	return nil
+}
+
+// isReserved knows the keys that engines show among the properties, but take from the metadata.
+func isReserved(key string) bool {
+	return slices.Contains([]string{
+		formatVersion.Key, "uuid", "snapshot-count", "current-snapshot-id", "current-snapshot-summary",
+		"current-snapshot-timestamp-ms", "current-schema", "default-partition-spec", "default-sort-order",
+	}, key)
 }
 
 // isStorageSecret knows Iceberg's and Hadoop's names for the keys to an object store.

@@ -30,7 +30,8 @@ type AssertTableUUID struct {
 
 func (r AssertTableUUID) check(t *Table) error {
 	if r.UUID != "" && !strings.EqualFold(r.UUID, t.UUID) {
-		return fmt.Errorf("%w: its UUID was %s and is now %s; open it again", ErrReplaced, r.UUID, t.UUID)
+		return inJava(fmt.Errorf("%w: its UUID was %s and is now %s; open it again", ErrReplaced, r.UUID, t.UUID),
+			"Requirement failed: UUID does not match: expected %s != %s", r.UUID, t.UUID)
 	}
 	return nil
 }
@@ -46,11 +47,14 @@ func (r AssertRefSnapshotID) check(t *Table) error {
 	ref, exists := t.Refs[r.Ref]
 	switch {
 	case r.SnapshotID == nil && exists:
-		return fmt.Errorf("%w: %q was created meanwhile, at snapshot %d", ErrConflict, r.Ref, ref.SnapshotID)
+		return inJava(fmt.Errorf("%w: %q was created meanwhile, at snapshot %d", ErrConflict, r.Ref, ref.SnapshotID),
+			"Requirement failed: %s %s was created concurrently", ref.Type, r.Ref)
 	case r.SnapshotID != nil && !exists:
-		return fmt.Errorf("%w: %q was removed meanwhile", ErrConflict, r.Ref)
+		return inJava(fmt.Errorf("%w: %q was removed meanwhile", ErrConflict, r.Ref),
+			"Requirement failed: branch or tag %s is missing, expected %d", r.Ref, *r.SnapshotID)
 	case exists && ref.SnapshotID != *r.SnapshotID:
-		return fmt.Errorf("%w: %q moved from snapshot %d to %d", ErrConflict, r.Ref, *r.SnapshotID, ref.SnapshotID)
+		return inJava(fmt.Errorf("%w: %q moved from snapshot %d to %d", ErrConflict, r.Ref, *r.SnapshotID, ref.SnapshotID),
+			"Requirement failed: %s %s has changed: expected id %d != %d", ref.Type, r.Ref, *r.SnapshotID, ref.SnapshotID)
 	}
 	return nil
 }
@@ -63,7 +67,8 @@ type AssertCurrentSchemaID struct {
 
 func (r AssertCurrentSchemaID) check(t *Table) error {
 	if id := t.Schema().ID; id != r.SchemaID {
-		return fmt.Errorf("%w: the schema changed from ID %d to %d", ErrConflict, r.SchemaID, id)
+		return inJava(fmt.Errorf("%w: the schema changed from ID %d to %d", ErrConflict, r.SchemaID, id),
+			javaIDChanged, "current schema", r.SchemaID, id)
 	}
 	return nil
 }
@@ -75,7 +80,7 @@ type AssertLastAssignedFieldID struct {
 }
 
 func (r AssertLastAssignedFieldID) check(t *Table) error {
-	return checkID("the last field ID", r.FieldID, t.LastColumnID)
+	return checkID("the last field ID", "last assigned field id", r.FieldID, t.LastColumnID)
 }
 
 // AssertLastAssignedPartitionID requires that no partition field was added.
@@ -84,7 +89,7 @@ type AssertLastAssignedPartitionID struct {
 }
 
 func (r AssertLastAssignedPartitionID) check(t *Table) error {
-	return checkID("the last partition field ID", r.PartitionID, t.LastPartitionID)
+	return checkID("the last partition field ID", "last assigned partition id", r.PartitionID, t.LastPartitionID)
 }
 
 // AssertDefaultSpecID requires the partition spec not to have changed.
@@ -93,7 +98,7 @@ type AssertDefaultSpecID struct {
 }
 
 func (r AssertDefaultSpecID) check(t *Table) error {
-	return checkID("the partition spec's ID", r.SpecID, t.Spec().ID())
+	return checkID("the partition spec's ID", "default partition spec", r.SpecID, t.Spec().ID())
 }
 
 // AssertDefaultSortOrderID requires the sort order not to have changed.
@@ -102,12 +107,15 @@ type AssertDefaultSortOrderID struct {
 }
 
 func (r AssertDefaultSortOrderID) check(t *Table) error {
-	return checkID("the sort order's ID", r.SortOrderID, t.SortOrder().ID)
+	return checkID("the sort order's ID", "default sort order", r.SortOrderID, t.SortOrder().ID)
 }
 
-func checkID(what string, assumed, actual int) error {
+const javaIDChanged = "Requirement failed: %s changed: expected id %d != %d"
+
+func checkID(what, javaName string, assumed, actual int) error {
 	if actual != assumed {
-		return fmt.Errorf("%w: %s changed from %d to %d", ErrConflict, what, assumed, actual)
+		return inJava(fmt.Errorf("%w: %s changed from %d to %d", ErrConflict, what, assumed, actual),
+			javaIDChanged, javaName, assumed, actual)
 	}
 	return nil
 }

@@ -50,6 +50,11 @@ func EncodeRequirement(r Requirement) (jsontext.Value, error) {
 
 // DecodeRequirement reads what [EncodeRequirement] writes.
 func DecodeRequirement(raw jsontext.Value) (Requirement, error) {
+	r, err := decodeRequirement(raw)
+	return r, refuse(err)
+}
+
+func decodeRequirement(raw jsontext.Value) (Requirement, error) {
 	j, err := decode[requirementJSON](raw)
 	switch {
 	case err != nil:
@@ -75,7 +80,7 @@ func DecodeRequirement(raw jsontext.Value) (Requirement, error) {
 	case j.Type == "assert-default-sort-order-id" && j.SortOrderID != nil:
 		return AssertDefaultSortOrderID{*j.SortOrderID}, nil
 	}
-	return nil, fmt.Errorf("requirement %.60q is unknown, or lacks its value", j.Type)
+	return nil, fmt.Errorf("requirement %.60q is not one for tables, or lacks its value", j.Type)
 }
 
 // AssertCreate requires that there is no table yet, so every table fails it, with
@@ -83,5 +88,5 @@ func DecodeRequirement(raw jsontext.Value) (Requirement, error) {
 type AssertCreate struct{}
 
 func (AssertCreate) check(*Table) error {
-	return fmt.Errorf("%w: the table already exists", ErrConflict)
+	return inJava(fmt.Errorf("%w: the table already exists", ErrConflict), "Requirement failed: table already exists")
 }

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -55,9 +57,18 @@ func TestUpdatesAsJSON(t *testing.T) {
 		[]byte(`{"action":"remove-properties","removals":["a"]}`),
 		[]byte(`{"action":"upgrade-format-version","format-version":3}`),
 	}
-	updates, err := metadata.DecodeUpdates(all)
-	if err != nil {
-		t.Fatal(err)
+	updates := []metadata.Update{
+		metadata.AddSortOrder{SortOrder: must(partition.ParseOrder("id", columns))},
+		metadata.SetDefaultSortOrder{SortOrderID: 1},
+		metadata.SetCurrentSchema{},
+		metadata.SetDefaultSpec{},
+		metadata.AddSnapshot{Snapshot: &metadata.Snapshot{SequenceNumber: 1, ID: 5, TimestampMs: 1, ManifestList: "l"}},
+		metadata.SetSnapshotRef{Name: "t", SnapshotID: 5, Type: metadata.Tag, Retention: &metadata.Retention{MaxRefAgeMs: 7}},
+		metadata.RemoveSnapshotRef{Name: "t"},
+		metadata.RemoveSnapshots{SnapshotIDs: []int64{5}},
+		metadata.SetProperties{Updates: map[string]string{"a": ""}},
+		metadata.RemoveProperties{Removals: []string{"a"}},
+		metadata.UpgradeFormatVersion{FormatVersion: 3},
 	}
 	again, err := base.EncodeUpdates(updates...)
 	for _, raw := range append(again, all...) {
@@ -66,7 +77,13 @@ func TestUpdatesAsJSON(t *testing.T) {
 	if err != nil || fmt.Sprint(again) != fmt.Sprint(all) {
 		t.Errorf("they came back as %s, %v", again, err)
 	}
-	if _, err := metadata.DecodeUpdates([]jsontext.Value{[]byte(`{"action":"add-encryption-key"}`)}); err == nil {
-		t.Error("an unknown update was read")
+	var decoded []metadata.Update
+	for _, raw := range again {
+		decoded = append(decoded, must(metadata.DecodeUpdate(raw)))
 	}
+	now := time.Now()
+	equal(t, stored(must(base.Apply("", now, decoded...))), stored(must(base.Apply("", now, updates...))))
 }
+
+// stored returns a table's JSON as a tree.
+func stored(meta *metadata.Table) map[string]any { return tree(must(meta.JSON(nil))) }

@@ -14,7 +14,7 @@ import (
 // added last. A server gives those IDs out itself.
 const lastAdded = -1
 
-// updateJSON has the members of every update of the REST protocol.
+// updateJSON has the members of the REST updates that lakekit sends.
 type updateJSON struct {
 	Action        string               `json:"action"`
 	UUID          string               `json:"uuid,omitzero"`
@@ -49,7 +49,7 @@ func (t *Table) EncodeUpdates(updates ...Update) ([]jsontext.Value, error) {
 		}
 		e.add(u, &d.Table)
 	}
-	return e.all, e.err
+	return e.all, cmp.Or(d.finish(), e.err)
 }
 
 // EncodeCreation returns the REST updates that make t, which [New] returned, from nothing.
@@ -141,74 +141,4 @@ func (e *updateEncoder) add(u Update, after *Table) {
 	default:
 		e.err = cmp.Or(e.err, fmt.Errorf("the REST protocol has no update like %T: %w", u, errors.ErrUnsupported))
 	}
-}
-
-// DecodeUpdates reads the updates of one REST commit. It refuses by name those for
-// which there is no [Update].
-func DecodeUpdates(all []jsontext.Value) ([]Update, error) {
-	d := updateDecoder{lastAdded, lastAdded, lastAdded}
-	updates := make([]Update, len(all))
-	for i, raw := range all {
-		j, err := decode[updateJSON](raw)
-		if err == nil {
-			updates[i], err = d.read(j)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("update %d: %w", i+1, err)
-		}
-	}
-	return updates, nil
-}
-
-// An updateDecoder holds the IDs that were added last.
-type updateDecoder struct{ schema, spec, order int }
-
-func orAdded(id, added int) int {
-	if id == lastAdded {
-		return added
-	}
-	return id
-}
-
-func (d *updateDecoder) read(j updateJSON) (Update, error) {
-	switch {
-	case j.Action == "assign-uuid" && j.UUID != "":
-		return AssignUUID{j.UUID}, nil
-	case j.Action == "upgrade-format-version" && j.FormatVersion != nil:
-		return UpgradeFormatVersion{*j.FormatVersion}, nil
-	case j.Action == "add-schema" && j.Schema != nil:
-		s, err := decodeSchema(j.Schema)
-		if err == nil {
-			d.schema = s.ID
-		}
-		return AddSchema{s}, err
-	case j.Action == "set-current-schema" && j.SchemaID != nil:
-		return SetCurrentSchema{orAdded(*j.SchemaID, d.schema)}, nil
-	case j.Action == "add-spec" && j.Spec != nil:
-		spec, err := decodeSpec(j.Spec)
-		if err == nil {
-			d.spec = spec.ID()
-		}
-		return AddSpec{spec}, err
-	case j.Action == "set-default-spec" && j.SpecID != nil:
-		return SetDefaultSpec{orAdded(*j.SpecID, d.spec)}, nil
-	case j.Action == "add-sort-order" && j.SortOrder != nil:
-		d.order = j.SortOrder.ID
-		return AddSortOrder{*j.SortOrder}, nil
-	case j.Action == "set-default-sort-order" && j.SortOrderID != nil:
-		return SetDefaultSortOrder{orAdded(*j.SortOrderID, d.order)}, nil
-	case j.Action == "add-snapshot" && j.Snapshot != nil:
-		return AddSnapshot{j.Snapshot}, nil
-	case j.Action == "set-snapshot-ref" && j.SnapshotID != nil && j.Type != "":
-		return SetSnapshotRef{j.RefName, *j.SnapshotID, j.Type, &j.Retention}, nil
-	case j.Action == "remove-snapshot-ref" && j.RefName != "":
-		return RemoveSnapshotRef{j.RefName}, nil
-	case j.Action == "remove-snapshots" && j.SnapshotIDs != nil:
-		return RemoveSnapshots{j.SnapshotIDs}, nil
-	case j.Action == "set-properties" && j.Updates != nil:
-		return SetProperties{j.Updates}, nil
-	case j.Action == "remove-properties" && j.Removals != nil:
-		return RemoveProperties{j.Removals}, nil
-	}
-	return nil, fmt.Errorf("action %.60q is not supported, or lacks its value", j.Action)
 }

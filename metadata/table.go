@@ -58,6 +58,9 @@ func (t *Table) folder(name string, overrides ...string) string {
 	return storage.Join(t.Location, name)
 }
 
+// Without this property, other engines write gzip.
+const parquetCodec, newTableCodec = "write.parquet.compression-codec", "zstd"
+
 // A Definition describes a new table. Its field IDs are kept as they are.
 type Definition struct {
 	Schema        *schema.Schema
@@ -66,17 +69,28 @@ type Definition struct {
 	Properties    map[string]string
 	FormatVersion int    // 0: the property format-version, or else 2
 	Location      string // a catalog chooses one if it is empty
+
+	received bool // from DecodeDefinition
 }
 
-// New returns the first metadata of a table, which has no snapshot.
+// New returns the first metadata of a table, which has no snapshot. It fails with
+// [ErrBadUpdate].
 func New(d Definition) (*Table, error) {
+	if d.received {
+		return Create(d.updates(), time.Now())
+	}
+	t, err := d.table()
+	return t, refuse(err)
+}
+
+func (d Definition) table() (*Table, error) {
 	t := &Table{
 		UUID:          uuid.NewString(),
 		Location:      d.Location,
 		LastUpdatedMs: time.Now().UnixMilli(),
 		Properties: map[string]string{
-			"write.parquet.compression-codec": "zstd", // without it, other engines write gzip
-			DeleteAfterCommit.Key:             "true",
+			parquetCodec:          newTableCodec,
+			DeleteAfterCommit.Key: "true",
 		},
 		Refs: map[string]Ref{},
 	}
@@ -108,7 +122,7 @@ func New(d Definition) (*Table, error) {
 }
 
 func (d Definition) layout(version int) (*layout, error) {
-	if err := checkSchema(d.Schema, version); err != nil {
+	if err := checkSchema(d.Schema, version, false); err != nil {
 		return nil, err
 	}
 	spec := cmp.Or(d.Spec, &partition.Spec{})
@@ -121,14 +135,18 @@ func (d Definition) layout(version int) (*layout, error) {
 		return nil, err
 	}
 
-	schemaJSON, schemaErr := marshal(d.Schema)
+	return firstLayout(d.Schema, spec, order)
+}
+
+func firstLayout(s *schema.Schema, spec *partition.Spec, order partition.SortOrder) (*layout, error) {
+	schemaJSON, schemaErr := marshal(s)
 	specJSON, specErr := marshal(spec)
 	orderJSON, orderErr := marshal(order)
 	if err := errors.Join(schemaErr, specErr, orderErr); err != nil {
 		return nil, err
 	}
 	return newLayout(
-		versions{[]jsontext.Value{schemaJSON}, d.Schema.ID},
+		versions{[]jsontext.Value{schemaJSON}, s.ID},
 		versions{[]jsontext.Value{specJSON}, spec.ID()},
 		versions{[]jsontext.Value{orderJSON}, order.ID},
 	)

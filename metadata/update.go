@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // An Update is one step from a version of a table's metadata to the next.
@@ -20,17 +22,18 @@ type draft struct {
 	Table
 	base      *Table
 	movedMain bool
+	removed   map[int64]bool // the snapshots that finish takes out
+	received  received
 }
 
 // Apply returns the version that follows t. The file is where t is stored, which
-// enters the metadata log; it is empty if t has never been stored.
+// enters the metadata log; it is empty if t has never been stored. It fails with
+// [ErrConflict] or [ErrBadUpdate].
 func (t *Table) Apply(file string, now time.Time, updates ...Update) (*Table, error) {
 	d := &draft{Table: *t, base: t}
 	d.LastUpdatedMs = t.NextTimestampMs(now)
-	for _, u := range updates {
-		if err := u.apply(d); err != nil {
-			return nil, err
-		}
+	if err := d.applyAll(updates); err != nil {
+		return nil, refuse(err)
 	}
 	if file != "" {
 		if err := d.logFile(file); err != nil {
@@ -39,6 +42,26 @@ func (t *Table) Apply(file string, now time.Time, updates ...Update) (*Table, er
 	}
 	next := d.Table // a copy, or each version would keep all earlier ones in memory
 	return &next, nil
+}
+
+func (d *draft) applyAll(updates []Update) error {
+	for _, u := range updates {
+		if err := u.apply(d); err != nil {
+			return err
+		}
+	}
+	return d.finish()
+}
+
+// finish does what depends on all of a commit's updates.
+func (d *draft) finish() error {
+	if err := d.dropRemoved(); err != nil {
+		return err
+	}
+	if d.FormatVersion > 1 && d.UUID == "" {
+		d.UUID = uuid.NewString()
+	}
+	return d.checkReceived()
 }
 
 func (d *draft) logFile(file string) error {
@@ -57,6 +80,8 @@ func (d *draft) logFile(file string) error {
 // if another commit has taken its sequence number, its ID or its row IDs.
 type AddSnapshot struct {
 	Snapshot *Snapshot
+
+	received *receivedSnapshot // set by DecodeUpdate
 }
 
 func (u AddSnapshot) apply(d *draft) error {
@@ -68,18 +93,21 @@ func (u AddSnapshot) apply(d *draft) error {
 	switch {
 	case taken:
 		return fmt.Errorf("%w: the table already has a snapshot %d", ErrConflict, s.ID)
-	case d.FormatVersion > 1 && s.SequenceNumber <= d.LastSequenceNumber:
+	case d.FormatVersion > 1 && s.SequenceNumber <= d.LastSequenceNumber && !u.replacesTable(d):
 		return fmt.Errorf("%w: sequence number %d is not past the table's, %d", ErrConflict, s.SequenceNumber, d.LastSequenceNumber)
 	case d.FormatVersion == 1 && s.SequenceNumber != 0:
 		return fmt.Errorf("add snapshot %d: format version 1 has no sequence numbers", s.ID)
 	case s.ID == noSnapshot:
 		return fmt.Errorf("add snapshot: ID %d means no snapshot", s.ID)
 	}
-	raw, err := marshal(s)
+	raw, err := u.encode(d)
 	if err = cmp.Or(s.check(), err); err != nil {
 		return fmt.Errorf("add snapshot %d: %w", s.ID, err)
 	}
-	if err := cmp.Or(d.CheckUnencrypted(), d.takeRowIDs(s)); err != nil {
+	if s.KeyID == "" { // else its writer encrypts
+		err = d.CheckUnencrypted()
+	}
+	if err := cmp.Or(err, d.takeRowIDs(s)); err != nil {
 		return err
 	}
 	stored := &storedSnapshot{id: s.ID, raw: raw}
@@ -173,15 +201,30 @@ func (u SetProperties) apply(d *draft) error {
 }
 
 // RemoveSnapshots forgets snapshots and their statistics files, and skips those that
-// are gone already. It fails with [ErrConflict] if a branch or tag points to one.
+// are gone already. It fails with [ErrConflict] if a branch or tag points to one
+// after the last update of the commit.
 type RemoveSnapshots struct {
 	SnapshotIDs []int64
 }
 
 func (u RemoveSnapshots) apply(d *draft) error {
-	removed := make(map[int64]bool, len(u.SnapshotIDs))
+	if d.removed == nil {
+		d.removed = make(map[int64]bool, len(u.SnapshotIDs))
+	}
 	for _, id := range u.SnapshotIDs {
-		removed[id] = true
+		if d.HasSnapshot(id) {
+			d.removed[id] = true
+		}
+	}
+	return nil
+}
+
+// dropRemoved runs once for a commit. Java sends an update for each snapshot, and
+// may remove a ref only after its snapshot.
+func (d *draft) dropRemoved() error {
+	removed := d.removed
+	if len(removed) == 0 {
+		return nil
 	}
 	for name, ref := range d.Refs {
 		if removed[ref.SnapshotID] {
@@ -192,7 +235,7 @@ func (u RemoveSnapshots) apply(d *draft) error {
 	d.snapshots = slices.DeleteFunc(slices.Clone(d.snapshots), isRemoved)
 	d.byID = slices.DeleteFunc(slices.Clone(d.byID), isRemoved)
 
-	if err := d.removeStatistics(removed); err != nil {
+	if err := cmp.Or(d.removeStatistics(tableStatistics, removed), d.removeStatistics(partitionStatistics, removed)); err != nil {
 		return err
 	}
 

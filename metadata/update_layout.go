@@ -19,7 +19,7 @@ type AddSchema struct {
 }
 
 func (u AddSchema) apply(d *draft) error {
-	if err := checkSchema(u.Schema, d.FormatVersion); err != nil {
+	if err := checkSchema(u.Schema, d.FormatVersion, false); err != nil {
 		return err
 	}
 	d.LastColumnID = max(d.LastColumnID, u.Schema.HighestFieldID())

@@ -24,7 +24,8 @@ func checkVersion(version int) error {
 }
 
 // checkSchema refuses a schema with which Java would not load a table of a version.
-func checkSchema(s *schema.Schema, version int) error {
+// One received from a client may have write defaults in any version, as in Java.
+func checkSchema(s *schema.Schema, version int, received bool) error {
 	if err := schema.Validate(s); err != nil {
 		return err
 	}
@@ -35,13 +36,14 @@ func checkSchema(s *schema.Schema, version int) error {
 	for _, n := range schema.Nodes(s) {
 		switch schema.KindOf(n.Type) {
 		case schema.KindTimestampNs, schema.KindTimestamptzNs, schema.KindUnknown, schema.KindOpaque:
-			return fmt.Errorf("column %q: type %s %w; %s", n.FullName, schema.FormatType(n.Type), ErrNeedsVersion3, wayOut)
+			return inJava(fmt.Errorf("column %q: type %s %w; %s", n.FullName, schema.FormatType(n.Type), ErrNeedsVersion3, wayOut),
+				"Invalid schema for v%d:\n- Invalid type for %s: %s is not supported until v3", version, n.FullName, n.Type)
 		}
-		if n.InitialDefault != nil || n.WriteDefault != nil {
+		if n.InitialDefault != nil || n.WriteDefault != nil && !received {
 			return fmt.Errorf("column %q: a default value %w; %s", n.FullName, ErrNeedsVersion3, wayOut)
 		}
 	}
-	return nil
+	return checkDefaults(s)
 }
 
 func checkDefaults(s *schema.Schema) error {

@@ -75,9 +75,13 @@ func (m *mock) commit(r *http.Request) error {
 			return catalog.ErrConflict
 		}
 	}
-	updates, err := metadata.DecodeUpdates(body["updates"])
-	if err != nil {
-		return err
+	var updates []metadata.Update
+	for _, raw := range body["updates"] {
+		update, err := metadata.DecodeUpdate(raw)
+		if err != nil {
+			return err
+		}
+		updates = append(updates, update)
 	}
 	next, err := m.meta.Apply(fmt.Sprint("mem://t/", m.version), time.Now(), updates...)
 	if err == nil {
