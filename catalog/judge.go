@@ -88,6 +88,8 @@ func (c *pointerCatalog) search(ctx context.Context, s step, location string) (w
 		return true, nil
 	case s.Overwrite, location == heldByOtherKind: // either may have followed a win
 		return false, outcome.ErrNoTrace
+	case s.View:
+		return c.searchView(ctx, s, location)
 	}
 	for range outcome.MaxFilesSearched {
 		entry, err := ReadEntry(ctx, c.config.Files, location)

@@ -66,9 +66,9 @@ func (c *pointerCatalog) resolve(ctx context.Context, s swap) (bool, error) {
 // may have taken the commit's files for orphans.
 func (c *pointerCatalog) preempt(ctx context.Context, s swap) error {
 	first := s.writes()[0]
-	if first.From == "" || first.Overwrite { // its files are in no table that could be cleaned up
+	if first.From == "" || first.Overwrite || first.View { // no clean-up of a table takes these files
 		for _, step := range s.writes() {
-			if _, err := ReadEntry(ctx, c.config.Files, step.To); err != nil {
+			if err := c.checkReadable(ctx, step); err != nil {
 				return err
 			}
 		}
@@ -83,6 +83,15 @@ func (c *pointerCatalog) preempt(ctx context.Context, s swap) error {
 	next, won, err := c.attempt(ctx, []part{{base: base}})
 	if won {
 		c.saw(next[0])
+	}
+	return err
+}
+
+func (c *pointerCatalog) checkReadable(ctx context.Context, s step) (err error) {
+	if s.View {
+		_, err = c.readView(ctx, s.Name, s.To)
+	} else {
+		_, err = ReadEntry(ctx, c.config.Files, s.To)
 	}
 	return err
 }

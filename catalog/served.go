@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/storage"
 )
 
@@ -42,6 +43,14 @@ type Served interface {
 	// with no updates to a table that exists makes no new version, but its
 	// requirements hold at the instant that the others are made.
 	CommitAll(ctx context.Context, changes []TableChange) ([]*Entry, error)
+	// LoadView returns a view's current version.
+	LoadView(ctx context.Context, name Ident) (*ViewEntry, error)
+	// CreateView adds a view that [metadata.NewView] made, and its namespace.
+	CreateView(ctx context.Context, name Ident, view *metadata.View) (*ViewEntry, error)
+	// CommitView is Commit for a view, and ends in the same three ways.
+	CommitView(ctx context.Context, base *ViewEntry, c ViewChange) (*ViewEntry, error)
+	// RegisterView adds an existing view, given its metadata file.
+	RegisterView(ctx context.Context, name Ident, location string) (*ViewEntry, error)
 }
 
 // A ServedDirectory is the part of a [Served] catalog that reads and writes no file.

@@ -209,31 +209,3 @@ func AppendUntilDone(ctx context.Context, cat catalog.Catalog, name catalog.Iden
 func Set(key, value string) catalog.Change {
 	return catalog.Change{Updates: []metadata.Update{metadata.SetProperties{Updates: map[string]string{key: value}}}}
 }
-
-// A Fault stands between a catalog and its back end for one swap. It may call
-// swap, any number of times or never, and returns the reply that the catalog gets.
-type Fault func(swap func() (bool, error)) (bool, error)
-
-// WithFaults returns the Lake's catalog on p, whose first swaps meet one fault
-// each. It is for one goroutine.
-func (l *Lake) WithFaults(p catalog.Pointers, faults ...Fault) catalog.Catalog {
-	config, err := catalog.NewConfig(l.options()...)
-	l.Check(err)
-	l.Cleanup(func() { l.Check(p.Close()) })
-	return catalog.New(&faultyPointers{p, faults}, config)
-}
-
-type faultyPointers struct {
-	catalog.Pointers
-	faults []Fault
-}
-
-func (p *faultyPointers) Swap(ctx context.Context, name catalog.Ident, from, to string) (bool, error) {
-	if len(p.faults) == 0 {
-		return p.Pointers.Swap(ctx, name, from, to)
-	}
-	fault := p.faults[0]
-	p.faults = p.faults[1:]
-	// A request that has been sent does not depend on its sender any more.
-	return fault(func() (bool, error) { return p.Pointers.Swap(context.WithoutCancel(ctx), name, from, to) })
-}
