@@ -2,6 +2,7 @@ package catalogtest
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lakekit/lakekit/catalog"
 )
@@ -50,4 +51,35 @@ type faultyServed struct {
 
 func (p faultyServed) SwapAll(ctx context.Context, moves []catalog.Move) (bool, error) {
 	return p.send(ctx, func(ctx context.Context) (bool, error) { return p.swapAll(ctx, moves) })
+}
+
+var errLost = errors.New("connection reset")
+
+func loseRequest(func() (bool, error)) (bool, error) { return false, errLost }
+
+// loseReply lets a swap through, runs meanwhile if there is one, and loses the reply.
+func loseReply(meanwhile func()) Fault {
+	return func(swap func() (bool, error)) (bool, error) {
+		_, err := swap()
+		if meanwhile != nil {
+			meanwhile()
+		}
+		return false, errors.Join(errLost, err)
+	}
+}
+
+// instead loses a request, and lets a rival act.
+func instead(rival func()) Fault {
+	return func(func() (bool, error)) (bool, error) {
+		rival()
+		return false, errLost
+	}
+}
+
+// after lets a rival act just before a swap.
+func after(rival func()) Fault {
+	return func(swap func() (bool, error)) (bool, error) {
+		rival()
+		return swap()
+	}
 }

@@ -36,20 +36,14 @@ func (l *Lake) lostCommit(base *catalog.Entry, c catalog.Change) (token, locatio
 
 func unknownOutcomes(l *Lake) {
 	ctx := l.Context()
-	wantResolved := func(token string, want bool) {
-		l.Helper()
-		committed, err := l.Open().Resolve(ctx, token)
-		l.Check(err)
-		Equal(l, committed, want)
-	}
 
 	staged := l.Stage(Orders, nil)
 	created, _ := l.lostCommit(staged, Append(staged, 1))
-	wantResolved(created, true) // only finishing a create keeps it from arriving later
+	l.wantResolved(created, true) // only finishing a create keeps it from arriving later
 
 	base := l.Load(Orders)
 	lost, _ := l.lostCommit(base, Append(base, 2))
-	wantResolved(lost, false)
+	l.wantResolved(lost, false)
 	if l.Load(Orders).Location == base.Location {
 		l.Error("the pointer has not moved, so the swap could still win")
 	}
@@ -59,11 +53,11 @@ func unknownOutcomes(l *Lake) {
 	l.Check(l.Catalog.Drop(ctx, Orders)) // with Register, this moves the pointer as the swap would
 	_, err := l.Catalog.Register(ctx, Orders, location)
 	l.Check(err)
-	wantResolved(late, true)
+	l.wantResolved(late, true)
 
 	l.Check(AppendUntilDone(ctx, l.Catalog, Orders, 4))
-	wantResolved(created, true)
-	wantResolved(lost, false)
-	wantResolved(late, true)
+	l.wantResolved(created, true)
+	l.wantResolved(lost, false)
+	l.wantResolved(late, true)
 	Equal(l, l.History(Orders), []int64{1, 3, 4})
 }

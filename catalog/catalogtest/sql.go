@@ -2,6 +2,8 @@ package catalogtest
 
 import (
 	"database/sql"
+	"maps"
+	"strings"
 	"testing"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -20,7 +22,7 @@ const untypedTables = `
 
 // RunSQL tests a back end on the SQL tables that other engines share. The function
 // returns a new, empty database: its URI, and a connection that stands for those engines.
-func RunSQL(t *testing.T, newDatabase func(*testing.T) (uri string, db *sql.DB)) {
+func RunSQL(t *testing.T, newDatabase func(*testing.T) (uri string, db *sql.DB), connect Connector) {
 	open := func(t *testing.T, setUp string) (string, *sql.DB) {
 		uri, db := newDatabase(t)
 		if setUp != "" {
@@ -38,19 +40,84 @@ func RunSQL(t *testing.T, newDatabase func(*testing.T) (uri string, db *sql.DB))
 			})
 		})
 	}
-	t.Run("another engine adds views", func(t *testing.T) {
-		uri, db := open(t, untypedTables)
-		besideViews(NewLake(t, uri), db)
-	})
+	tests := map[string]func(servedLake){
+		"namespaces have properties":                  namespaceProperties,
+		"one rival creates a namespace":               rivalNamespaces,
+		"a table is registered over another":          reregistering,
+		"a transaction is all or nothing":             allOrNothing,
+		"a transaction checks tables that it spares":  checkedTables,
+		"two transactions cannot pass each other":     writeSkew,
+		"rival transactions lose no commit":           rivalTransactions,
+		"a transaction's unknown outcome is resolved": unknownTransactions,
+		"a view is made, changed and moved":           viewLife,
+		"tables and views share their names":          sharedNames,
+		"a view's lost replies are settled":           lostViewReplies,
+	}
+	maps.Copy(tests, lostTransactionReplies())
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			uri, _ := open(t, "")
+			test(newServedLake(t, uri, connect))
+		})
+	}
+	for name, test := range map[string]func(servedLake, *sql.DB){
+		"another engine adds views":            besideViews,
+		"views wait for their column":          viewsWithoutColumn,
+		"another engine's namespaces are read": foreignNamespaces,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			uri, db := open(t, untypedTables)
+			test(newServedLake(t, uri, connect), db)
+		})
+	}
 }
 
-func besideViews(l *Lake, db *sql.DB) {
-	ctx, cat := l.Context(), l.Catalog
-	text := func(query string) (value string) {
-		l.Helper()
-		l.Check(db.QueryRowContext(ctx, query).Scan(&value))
-		return value
+func (l servedLake) exec(db *sql.DB, statements string) {
+	l.Helper()
+	_, err := db.ExecContext(l.Context(), statements)
+	l.Check(err)
+}
+
+func (l servedLake) text(db *sql.DB, query string) (value string) {
+	l.Helper()
+	l.Check(db.QueryRowContext(l.Context(), query).Scan(&value))
+	return value
+}
+
+func viewsWithoutColumn(l servedLake, db *sql.DB) {
+	_, err := l.cat.CommitAll(l.Context(), AppendToAll(1, l.Stage(Orders, nil), l.Stage(items, nil)))
+	l.Check(err)
+	Equal(l.Lake, l.views("sales"), nil)
+	_, err = l.cat.CreateView(l.Context(), recent, l.newView())
+	l.WantError(err, catalog.ErrViewsUnsupported)
+	l.wantFiles(2)
+
+	_, wayOut, _ := strings.Cut(err.Error(), "run: ")
+	l.exec(db, wayOut)
+	view := l.createView(recent)
+	Equal(l.Lake, l.text(db, `SELECT metadata_location FROM iceberg_tables WHERE iceberg_type = 'VIEW'`), view.Location)
+	l.Check(l.cat.Drop(l.Context(), items)) // whose type is null
+	Equal(l.Lake, l.tables("sales"), []catalog.Ident{Orders})
+}
+
+// foreignNamespaces have no marker, as PyIceberg and Java may leave them.
+func foreignNamespaces(l servedLake, db *sql.DB) {
+	l.exec(db, `INSERT INTO iceberg_namespace_properties VALUES ('default', 'py', 'owner', 'me');
+		INSERT INTO iceberg_tables VALUES ('default', 'a.b', 't', 'mem://t.json', NULL), ('default', 'a.b', 'u', 'mem://u.json', NULL),
+			('default', 'a-c', 't', 'mem://t.json', NULL), ('default', 'A', 't', 'mem://t.json', NULL), ('other', 'z', 't', 'mem://t.json', NULL)`)
+	Equal(l.Lake, l.properties("py"), map[string]string{"owner": "me"})
+	l.Check(l.cat.UpdateNamespace(l.Context(), "py", nil, []string{"owner"}))
+	Equal(l.Lake, l.namespaces(), []string{"A", "a", "a-c", "a.b", "py"})
+	for _, namespace := range l.namespaces() {
+		Equal(l.Lake, l.properties(namespace), nil)
 	}
+}
+
+func besideViews(served servedLake, db *sql.DB) {
+	l, ctx, cat := served.Lake, served.Context(), served.cat
+	text := func(query string) string { return served.text(db, query) }
 	untyped := l.Create(Orders)
 	// Adding the column would fail if the catalog had added it.
 	_, err := db.ExecContext(ctx, `ALTER TABLE iceberg_tables ADD COLUMN iceberg_type VARCHAR(5);

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/catalog/catalogtest"
-	_ "github.com/lakekit/lakekit/catalog/postgres"
+	"github.com/lakekit/lakekit/catalog/postgres"
 	"github.com/lakekit/lakekit/internal/testenv"
 )
 
@@ -35,7 +35,7 @@ func TestConformance(t *testing.T) {
 			t.Fatal(err)
 		}
 		return connect(t, with(t, uri, "search_path", name))
-	})
+	}, postgres.Connect)
 }
 
 func parse(t *testing.T, uri string) *url.URL {
@@ -73,6 +73,45 @@ func TestAConnectionThatIsCutAfterTheSwapCommitsOnce(t *testing.T) {
 	l.Check(err)
 	catalogtest.Equal(l, proxy.UnreportedWins(), 1)
 	catalogtest.Equal(l, l.History(orders), []int64{1})
+}
+
+func TestAConnectionThatIsCutInATransactionCommitsOnce(t *testing.T) {
+	proxy := testenv.NewProxy(t, testenv.Postgres(t))
+	l := catalogtest.NewLake(t, proxy.URI)
+	items := catalog.Ident{Namespace: "sales", Table: "items"}
+	bases := []*catalog.Entry{l.Create(orders), l.Create(items)}
+	var history []int64
+	for _, cut := range []testenv.Cut{testenv.CutBefore, testenv.CutAfter, testenv.CutEarly} {
+		for _, at := range []func(func() testenv.Cut){proxy.OnSwap, proxy.OnCommit} {
+			var met atomic.Bool
+			at(func() testenv.Cut {
+				if met.Swap(true) {
+					return testenv.NoCut
+				}
+				return cut
+			})
+			history = append(history, int64(len(history)+1))
+			var err error
+			bases, err = l.Served(l.Catalog).CommitAll(t.Context(), catalogtest.AppendToAll(int64(len(history)), bases...))
+			l.Check(err)
+			catalogtest.Equal(l, met.Load(), true)
+		}
+	}
+	catalogtest.Equal(l, [][]int64{l.History(orders), l.History(items)}, [][]int64{history, history})
+	catalogtest.Equal(l, len(l.Store.Locations()), 2+2*len(history))
+}
+
+func TestARefusedTransactionLeavesItsConnectionFitForUse(t *testing.T) {
+	uri, db := connect(t, testenv.Postgres(t))
+	l := catalogtest.NewLake(t, uri)
+	first, second := l.Create(catalog.Ident{Namespace: "sales", Table: "items"}), l.Create(orders)
+	_, err := db.ExecContext(t.Context(), `ALTER TABLE iceberg_tables ADD CHECK (table_name <> 'orders' OR previous_metadata_location IS NULL)`)
+	l.Check(err)
+	_, err = l.Served(l.Catalog).CommitAll(t.Context(), catalogtest.AppendToAll(1, first, second))
+	l.WantError(err, catalog.ErrNotApplied)
+	l.Commit(first, catalogtest.Append(first, 2))
+	catalogtest.Equal(l, l.History(first.Name), []int64{2})
+	catalogtest.Equal(l, len(l.Store.Locations()), 3)
 }
 
 func TestABadURIRepeatsNoPartOfItsPassword(t *testing.T) {

@@ -36,7 +36,7 @@ func newDatabase(t *testing.T) (string, *sql.DB) {
 	return sqlite.URI(path), db
 }
 
-func TestConformance(t *testing.T) { catalogtest.RunSQL(t, newDatabase) }
+func TestConformance(t *testing.T) { catalogtest.RunSQL(t, newDatabase, sqlite.Connect) }
 
 func TestURIsAreSpelledAsPyIcebergSpellsThem(t *testing.T) {
 	dir := t.TempDir()

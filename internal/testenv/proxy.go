@@ -29,10 +29,11 @@ type Proxy struct {
 	// URI reaches the database through the proxy.
 	URI string
 
-	server  string
-	onSwap  atomic.Pointer[func() Cut]
-	down    atomic.Bool
-	lostWon atomic.Int64
+	server   string
+	onSwap   atomic.Pointer[func() Cut]
+	onCommit atomic.Pointer[func() Cut]
+	down     atomic.Bool
+	lostWon  atomic.Int64
 }
 
 // NewProxy relays to the database at uri until the test ends.
@@ -63,10 +64,13 @@ func NewProxy(t testing.TB, uri string) *Proxy {
 // OnSwap has decide called for each swap that a client sends. Nil cuts none.
 func (p *Proxy) OnSwap(decide func() Cut) { p.onSwap.Store(&decide) }
 
+// OnCommit is OnSwap for the statement that ends a transaction.
+func (p *Proxy) OnCommit(decide func() Cut) { p.onCommit.Store(&decide) }
+
 // SetDown makes the proxy hang up on whatever clients send next, or stop doing so.
 func (p *Proxy) SetDown(down bool) { p.down.Store(down) }
 
-// UnreportedWins counts the swaps that won without their client being told.
+// UnreportedWins counts the swaps of one table that won without their client being told.
 func (p *Proxy) UnreportedWins() int64 { return p.lostWon.Load() }
 
 func (p *Proxy) relay(client net.Conn) {
@@ -115,8 +119,14 @@ func (p *Proxy) relay(client net.Conn) {
 }
 
 func (p *Proxy) cutFor(request []byte) Cut {
-	decide := p.onSwap.Load()
-	if decide == nil || *decide == nil || !bytes.Contains(request, []byte("UPDATE iceberg_tables")) {
+	var decide *func() Cut
+	switch {
+	case bytes.Contains(request, []byte("UPDATE iceberg_tables")):
+		decide = p.onSwap.Load()
+	case bytes.HasSuffix(request, []byte("COMMIT\x00")):
+		decide = p.onCommit.Load()
+	}
+	if decide == nil || *decide == nil {
 		return NoCut
 	}
 	return (*decide)()
