@@ -71,16 +71,7 @@ func (f *finder) checkFolder() error {
 
 // placeOf spells a folder in one way, whatever the working directory and links, with a
 // slash at the end.
-func placeOf(folder string) string {
-	if local, isLocal := storage.LocalPath(folder); isLocal {
-		// A folder that cannot be resolved cannot be listed either, which is reported.
-		folder, _ = filepath.Abs(local)
-		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-			folder = resolved
-		}
-	}
-	return strings.TrimSuffix(storage.Canonical(folder), "/") + "/"
-}
+func placeOf(folder string) string { return strings.TrimSuffix(storage.Place(folder), "/") + "/" }
 
 // nameOf returns the path in the folder of a file that is named by that or by its location.
 func (f *finder) nameOf(file string) string {

@@ -112,7 +112,7 @@ func checkNoCopyIn(ctx context.Context, warehouse ownFolder, entry *catalog.Entr
 			continue
 		}
 		files, err := listMetadata(ctx, entry.Files, twin.location)
-		if errors.Is(err, storage.ErrNoBackend) {
+		if errors.Is(err, storage.ErrNoBackend) || errors.Is(err, storage.ErrOutside) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("look for a copy of the table: %w", err)

@@ -26,11 +26,7 @@ func (p *places) folder(location string) string {
 	if known {
 		return place
 	}
-	place = location
-	if path, local := storage.LocalPath(location); local {
-		place = withoutLinks(path)
-	}
-	place = strings.TrimSuffix(storage.Canonical(place), "/") + "/"
+	place = strings.TrimSuffix(storage.Place(location), "/") + "/"
 	if p.folders == nil || len(p.folders) == maxFoldersKnown {
 		p.folders = map[string]string{}
 	}
@@ -42,20 +38,6 @@ func (p *places) folder(location string) string {
 func (p *places) file(location string) (folder, name string) {
 	cut := strings.LastIndexAny(location, "/"+string(filepath.Separator)) + 1
 	return p.folder(location[:cut]), location[cut:]
-}
-
-// withoutLinks resolves as much of a path as exists.
-func withoutLinks(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(withoutLinks(parent), filepath.Base(path))
-	}
-	return path
 }
 
 var fingerprintSeed = maphash.MakeSeed()

@@ -52,7 +52,7 @@ func New(cat catalog.Catalog, options ...Option) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.catalog = served.WithStore(warehouse.Store(served.Config().Files.Store))
+	s.catalog = warehouse.Catalog(served)
 	var runs func() []schedule.Run
 	if set.maintainEvery > 0 {
 		s.schedule = &schedule.Schedule{Catalog: s.catalog, Every: set.maintainEvery, Ended: s.recordRun}
@@ -82,7 +82,7 @@ func newGuarded(set settings) (*Server, error) {
 }
 
 // warehouseOf sets the catalog's own database apart, which by default lies in the
-// warehouse, and warns of the tables that cannot be served.
+// warehouse, and warns of the tables that lie outside.
 func (s *Server) warehouseOf(cat catalog.Served) (*confine.Warehouse, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
 	defer cancel()
@@ -104,7 +104,7 @@ func (s *Server) warehouseOf(cat catalog.Served) (*confine.Warehouse, error) {
 		}
 	}
 	if len(outside) > 0 {
-		s.log.Logger.Warn("tables outside the warehouse are not served", "warehouse", survey.Warehouse, "tables", len(outside), "first", outside[0].String())
+		s.log.Logger.Warn("tables outside the warehouse can be loaded, but not changed, maintained or browsed", "warehouse", survey.Warehouse, "tables", len(outside), "first", outside[0].String())
 	}
 	return warehouse, nil
 }

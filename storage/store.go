@@ -12,6 +12,9 @@ import (
 // ErrTooLarge reports a file that is past the limit given to [ReadAll].
 var ErrTooLarge = errors.New("file is too large")
 
+// ErrOutside reports a location that a [Store] which keeps to one warehouse refuses.
+var ErrOutside = errors.New("is not inside the warehouse")
+
 // A Store holds files that never change. It is safe for concurrent use.
 type Store interface {
 	// Open opens a file for reading. Passing its size, or else -1, can spare

@@ -122,21 +122,17 @@ func listThroughLinks(ctx context.Context, root, name string, around []os.FileIn
 
 // withoutLinks returns where a location really is, so that a link may later go.
 func withoutLinks(location string) string {
-	if local, ok := storage.LocalPath(location); ok {
-		if target, err := filepath.EvalSymlinks(local); err == nil {
-			if absolute, err := storage.Absolute(target); err == nil {
-				return absolute
-			}
-		}
+	if storage.IsRemote(location) {
+		return location
 	}
-	return location
+	return "file:///" + strings.TrimPrefix(storage.Place(location), "/")
 }
 
 // checkOutside refuses a file in the table's own folders. Clean-ups delete only
 // there, so this alone keeps adopted files safe, whatever snapshots have expired.
 func checkOutside(meta *metadata.Table, location string) error {
 	for _, folder := range []string{meta.Location, meta.DataLocation(), meta.MetadataLocation()} {
-		if strings.HasPrefix(storage.Canonical(location), storage.Canonical(withoutLinks(folder))+"/") {
+		if strings.HasPrefix(storage.Canonical(location), storage.Place(folder)+"/") {
 			return fmt.Errorf("%s is inside the table's folder %s, where clean-ups delete files; move it out first", location, folder)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrOutside reports a location that is not inside the warehouse.
-var ErrOutside = errors.New("is not inside the warehouse")
+var ErrOutside = storage.ErrOutside
 
 // maxLocation is the longest path on Linux, and four times the longest key in S3.
 const maxLocation = 4096
@@ -46,23 +46,15 @@ func New(warehouse string, reserved ...string) (*Warehouse, error) {
 
 // Check fails with [ErrOutside] unless a location lies below the warehouse's own folder.
 func (w *Warehouse) Check(location string) error {
-	_, err := w.Resolve(location)
-	return err
-}
-
-// Resolve is [Warehouse.Check] that also returns where the location really is. Such
-// places have no slash at the end, and can be compared as text.
-func (w *Warehouse) Resolve(location string) (place string, err error) {
-	if place, err = placeOf(location); err != nil {
-		return "", fmt.Errorf("location %.300q %w %s: %w", location, ErrOutside, w.location, err)
+	switch place, err := placeOf(location); {
+	case err != nil:
+		return fmt.Errorf("location %.300q %w %s: %w", location, ErrOutside, w.location, err)
+	case !strings.HasPrefix(place, w.prefix) || place == w.prefix:
+		return fmt.Errorf("location %.300q %w %s", location, ErrOutside, w.location)
+	case slices.ContainsFunc(w.reserved, func(file string) bool { return hasFolder(place, file) }):
+		return fmt.Errorf("location %.300q %w's tables: it is a file of the catalog", location, ErrOutside)
 	}
-	if !strings.HasPrefix(place, w.prefix) || place == w.prefix {
-		return "", fmt.Errorf("location %.300q %w %s", location, ErrOutside, w.location)
-	}
-	if slices.ContainsFunc(w.reserved, func(file string) bool { return hasFolder(place, file) }) {
-		return "", fmt.Errorf("location %.300q %w's tables: it is a file of the catalog", location, ErrOutside)
-	}
-	return place, nil
+	return nil
 }
 
 // hasFolder ignores case, as the file systems of macOS and Windows do.
