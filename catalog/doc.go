@@ -22,4 +22,6 @@
 //
 // The SQL back ends hold only a pointer to each table's metadata file. They
 // implement [Pointers], and [New] builds the whole commit protocol on that.
+// They are also [Served]: they have views, namespace properties, and commits to
+// several tables at once.
 package catalog

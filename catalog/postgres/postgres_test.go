@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/catalog/catalogtest"
@@ -112,6 +113,33 @@ func TestARefusedTransactionLeavesItsConnectionFitForUse(t *testing.T) {
 	l.Commit(first, catalogtest.Append(first, 2))
 	catalogtest.Equal(l, l.History(first.Name), []int64{2})
 	catalogtest.Equal(l, len(l.Store.Locations()), 3)
+}
+
+func TestATransactionLocksRowsInOrderAndNotForEver(t *testing.T) {
+	uri, db := connect(t, testenv.Postgres(t))
+	l, ctx := catalogtest.NewLake(t, uri), t.Context()
+	changes := catalogtest.AppendToAll(1, l.Create(orders), l.Create(catalog.Ident{Namespace: "sales", Table: "items"}))
+	_, err := db.ExecContext(ctx, `ALTER TABLE iceberg_tables
+		ADD CHECK (current_setting('idle_in_transaction_session_timeout') <> '0') NOT VALID`)
+	l.Check(err)
+	rival, err := db.BeginTx(ctx, nil)
+	l.Check(err)
+	_, err = rival.ExecContext(ctx, `SELECT FROM iceberg_tables WHERE table_name = 'items' FOR UPDATE`)
+	l.Check(err)
+
+	cat, done := l.Served(l.Catalog), make(chan error, 1)
+	go func() {
+		_, err := cat.CommitAll(ctx, changes)
+		done <- err
+	}()
+	for waiting := false; !waiting && len(done) == 0; time.Sleep(time.Millisecond) {
+		l.Check(db.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock')`).Scan(&waiting))
+	}
+	_, err = rival.ExecContext(ctx, `SELECT FROM iceberg_tables WHERE table_name = 'orders' FOR UPDATE NOWAIT`)
+	l.Check(err)
+	l.Check(rival.Rollback())
+	l.Check(<-done)
 }
 
 func TestABadURIRepeatsNoPartOfItsPassword(t *testing.T) {
