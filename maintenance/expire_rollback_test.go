@@ -1,11 +1,14 @@
 package maintenance_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/maintenance"
+	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -49,6 +52,37 @@ func TestWritersFollowABranchToATagWhoseHistoryHasExpired(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("writer %s stands at batch %d, want %d", writer, got, want)
+		}
+	}
+}
+
+func TestWritersFollowARollbackToALineThatNoRefKept(t *testing.T) {
+	tb, ctx := tabletest.NewLake(t).Create("a.t", "v int"), t.Context()
+	expire := func(ids ...int64) {
+		if _, _, err := tb.Expire(ctx, func(*metadata.Table) (table.Expiry, error) { return table.Expiry{Snapshots: ids}, nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	load := func() table.Commit {
+		return tabletest.Must(tb.Append(ctx, tabletest.TextRows("2"), table.Batch("w", 1, "offset 2")))(t)
+	}
+	first, batch := tb.Add("1").SnapshotID, load().SnapshotID
+	next, last := tb.Add("3").SnapshotID, tb.Add("4").SnapshotID
+	tabletest.Must(tb.Rollback(ctx, table.AtSnapshot(first)))(t)
+	expire(batch)
+	expire(next)
+
+	tabletest.Must(tb.Rollback(ctx, table.AtSnapshot(last)))(t)
+	if !load().Repeat {
+		t.Error("a batch whose rows came back was loaded again")
+	}
+
+	tb.Add("5")
+	expire(first, last)
+	properties := tabletest.Must(tb.Entry(ctx))(t).Metadata.Properties
+	for key := range properties {
+		if strings.Contains(key, fmt.Sprint(next)) || strings.Contains(key, fmt.Sprint(last)) {
+			t.Errorf("%s has outlasted its snapshot", key)
 		}
 	}
 }

@@ -65,6 +65,9 @@ func (a *attempt) expire(e Expiry) error {
 			a.update(metadata.SetProperties{Updates: map[string]string{settledTagPrefix + name: strconv.FormatInt(id, 10)}})
 		}
 	}
+	if err := a.settleStumps(meta, e.Snapshots); err != nil {
+		return err
+	}
 	a.update(metadata.RemoveSnapshots{SnapshotIDs: e.Snapshots})
 	return nil
 }

@@ -66,21 +66,30 @@ func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error
 	if err != nil {
 		return err
 	}
-	cutOff := len(sources) == 0
-	if cutOff {
-		sources = []string{ref, metadata.Main}
-	}
-	for _, source := range sources {
-		a.requireRef(source)
-	}
-	records := map[string]string{}
-	for _, writer := range writersAt(meta, to, sources...) {
-		stored, err := firstStored(meta, writer, sources)
+	var others []string // which may be of another line
+	if len(sources) == 0 {
+		stump, err := stumpBelow(meta, to)
 		if err != nil {
 			return err
 		}
-		if stored != nil && cutOff { // it may be of another line, so only the snapshots can tell
-			stored = stored.distrusted()
+		sources, others = []string{stump}, []string{ref, metadata.Main}
+	}
+	asked := slices.Concat(sources, others)
+	for _, name := range asked {
+		if _, exists := meta.Refs[name]; exists {
+			a.requireRef(name)
+		}
+	}
+	records := map[string]string{}
+	for _, writer := range writersAt(meta, to, asked...) {
+		stored, err := firstStored(meta, writer, sources)
+		if stored == nil && err == nil {
+			if stored, err = firstStored(meta, writer, others); stored != nil {
+				stored = stored.distrusted()
+			}
+		}
+		if err != nil {
+			return err
 		}
 		switch record, err := recordAt(meta, to, writer, stored); {
 		case err != nil && stored != nil:
