@@ -39,12 +39,16 @@ type Call struct {
 
 func (c Call) String() string { return fmt.Sprintf("%s: %s %s", c.Process, c.Op, c.Subject) }
 
-// latency hashes the call and the time. Drawing from a generator would make it
-// depend on which goroutine asks first.
-func (w *World) latency(c Call) time.Duration {
+// Draw hashes a seed, the call and the time. Drawing from a generator would make the
+// result depend on which goroutine asks first.
+func (c Call) Draw(seed uint64) uint64 {
 	h := fnv.New64a()
-	fmt.Fprint(h, w.Seed, time.Now().UnixNano(), c)
-	return time.Millisecond + time.Duration(h.Sum64()%uint64(3*time.Millisecond))
+	fmt.Fprint(h, seed, time.Now().UnixNano(), c)
+	return h.Sum64()
+}
+
+func (w *World) latency(c Call) time.Duration {
+	return time.Millisecond + time.Duration(c.Draw(w.Seed)%uint64(3*time.Millisecond))
 }
 
 func (w *World) decide(c Call) Fault {

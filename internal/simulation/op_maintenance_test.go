@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
@@ -96,7 +97,8 @@ func (l *lake) expiredSince(n int) bool {
 // expiryExplains tells whether an operation failed for want of a snapshot that
 // expired under it or, if it works with history, at any time.
 func (l *lake) expiryExplains(r *record) bool {
-	if errors.Is(r.err, fs.ErrNotExist) {
+	// An edit that misses a file reports a conflict, so that its caller tries again.
+	if errors.Is(r.err, fs.ErrNotExist) || errors.Is(r.err, catalog.ErrConflict) && strings.Contains(r.err.Error(), "expired while it was being read") {
 		return l.expiredSince(r.first)
 	}
 	switch r.op.(type) {

@@ -73,7 +73,7 @@ func TestManyClientsAgreeWithTheModel(t *testing.T) {
 // runs them.
 func simulate(t *testing.T, seed uint64) *lake {
 	r := rand.New(rand.NewPCG(seed, 0))
-	l := newLake(t, seed, randomFaults(rand.New(rand.NewPCG(r.Uint64(), 0))))
+	l := newLake(t, seed, randomFaults(r.Uint64()))
 
 	options := tableOptions(map[string]string{metadata.PreviousVersionsMax.Key: strconv.Itoa(1 << r.IntN(6))})
 	options = append(options, rowLayouts[seed%uint64(len(rowLayouts))])
@@ -97,9 +97,10 @@ func simulate(t *testing.T, seed uint64) *lake {
 }
 
 // randomFaults favours swaps, which are few among the calls and decide the most.
-func randomFaults(r *rand.Rand) func(faults.Call) faults.Fault {
-	rate := 0.02 * r.Float64()
+func randomFaults(seed uint64) func(faults.Call) faults.Fault {
+	rate := 0.02 * rand.New(rand.NewPCG(seed, 0)).Float64()
 	return func(c faults.Call) faults.Fault {
+		r := rand.New(rand.NewPCG(seed, c.Draw(seed)))
 		if draw := r.Float64(); draw < rate || c.Op == "Swap" && draw < 20*rate {
 			all := c.Faults()
 			return all[r.IntN(len(all))]
