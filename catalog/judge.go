@@ -120,14 +120,18 @@ func (c *pointerCatalog) search(ctx context.Context, s step, location string) (w
 	return false, outcome.ErrNoTrace
 }
 
-// fateOfSnapshot relies on a table giving each sequence number out only once.
+// fateOfSnapshot relies on a table giving each sequence number out only once. The
+// exception is a REST client's snapshot that replaces the table, so the ID comes first.
 func (s step) fateOfSnapshot(meta *metadata.Table) (won, known bool) {
 	if s.SequenceNumber == 0 {
 		return false, false
 	}
+	if snap, err := meta.Snapshot(s.SnapshotID); err == nil && snap.SequenceNumber == s.SequenceNumber {
+		return path.Base(snap.ManifestList) == s.ManifestList, true
+	}
 	for snap, err := range meta.Snapshots() {
 		if err == nil && snap.SequenceNumber == s.SequenceNumber {
-			return snap.ID == s.SnapshotID && path.Base(snap.ManifestList) == s.ManifestList, true
+			return false, true
 		}
 	}
 	return false, meta.LastSequenceNumber < s.SequenceNumber

@@ -19,5 +19,6 @@
 // that this package does not know survive a commit.
 //
 // Input is refused past [MaxSize] bytes, past 16 MiB in one schema, snapshot or
-// set of properties, and past about a million entries in one list.
+// set of properties, and past about a million entries in one list. A client's commit
+// may add up to 256 schemas, specs and sort orders.
 package metadata

@@ -45,6 +45,9 @@ func (t *Table) Apply(file string, now time.Time, updates ...Update) (*Table, er
 }
 
 func (d *draft) applyAll(updates []Update) error {
+	if err := checkOffers(updates); err != nil {
+		return err
+	}
 	for _, u := range updates {
 		if err := u.apply(d); err != nil {
 			return err
@@ -151,14 +154,17 @@ func (u SetSnapshotRef) apply(d *draft) error {
 	if !d.base.HasSnapshot(s.ID) {
 		at = max(s.TimestampMs, lastTimestampMs(d.snapshotLog))
 	}
-	// Of several moves in one commit only the last is logged, since no reader saw
-	// the others.
-	if d.movedMain {
-		d.snapshotLog = d.snapshotLog[:len(d.snapshotLog)-1]
-	}
+	d.unlogMove()
 	d.movedMain = true
 	d.snapshotLog, err = appendEntry(d.snapshotLog, SnapshotLogEntry{at, s.ID})
 	return err
+}
+
+// unlogMove forgets where this commit has moved main so far, which no reader saw.
+func (d *draft) unlogMove() {
+	if d.movedMain {
+		d.snapshotLog, d.movedMain = d.snapshotLog[:len(d.snapshotLog)-1], false
+	}
 }
 
 // RemoveSnapshotRef removes a branch or tag, if it is there.
@@ -170,6 +176,9 @@ func (u RemoveSnapshotRef) apply(d *draft) error {
 	d.Refs, d.refUnknown = maps.Clone(d.Refs), maps.Clone(d.refUnknown)
 	delete(d.Refs, u.Name)
 	delete(d.refUnknown, u.Name)
+	if u.Name == Main {
+		d.unlogMove()
+	}
 	return nil
 }
 

@@ -55,6 +55,9 @@ type viewDraft struct {
 // replace.drop-dialect.allowed is true. The newest version.history.num-entries
 // versions are kept, 10 by default. It fails with [ErrBadUpdate].
 func (v *View) Apply(now time.Time, updates ...ViewUpdate) (*View, error) {
+	if err := checkOffers(updates); err != nil {
+		return nil, refuse(err)
+	}
 	d := &viewDraft{View: *v}
 	d.Properties, d.Versions, d.Log = maps.Clone(v.Properties), slices.Clone(v.Versions), slices.Clone(v.Log)
 	for _, u := range updates {
