@@ -13,6 +13,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/server/internal/access"
 	"github.com/lakekit/lakekit/server/internal/confine"
+	"github.com/lakekit/lakekit/server/internal/console"
 	"github.com/lakekit/lakekit/server/internal/restapi"
 	"github.com/lakekit/lakekit/server/internal/schedule"
 )
@@ -59,7 +60,7 @@ func New(cat catalog.Catalog, options ...Option) (*Server, error) {
 		runs = s.schedule.Runs
 	}
 	s.api, _ = restapi.New(s.catalog)
-	s.console, _ = http.NotFoundHandler(), runs
+	s.console = console.New(s.catalog, runs)
 	return s, nil
 }
 
