@@ -59,7 +59,7 @@ func New(cat catalog.Catalog, options ...Option) (*Server, error) {
 		s.schedule = &schedule.Schedule{Catalog: s.catalog, Every: set.maintainEvery, Ended: s.recordRun}
 		runs = s.schedule.Runs
 	}
-	s.api, _ = restapi.New(s.catalog)
+	s.api = restapi.New(s.catalog, warehouse)
 	s.console = console.New(s.catalog, runs)
 	return s, nil
 }

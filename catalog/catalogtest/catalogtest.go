@@ -181,7 +181,7 @@ func (l *Lake) History(name catalog.Ident) (ids []int64) {
 func Append(base *catalog.Entry, id int64) catalog.Change {
 	s := &metadata.Snapshot{
 		ID: id, SequenceNumber: base.Metadata.NextSequenceNumber(), TimestampMs: base.Metadata.NextTimestampMs(time.Now()),
-		ManifestList: fmt.Sprintf("snap-%d-%d.avro", id, rand.Int64()),
+		ManifestList: fmt.Sprintf("%s/snap-%d-%d.avro", base.Metadata.MetadataLocation(), id, rand.Int64()),
 	}
 	if main, ok := base.Metadata.Refs[metadata.Main]; ok {
 		s.ParentID = &main.SnapshotID
