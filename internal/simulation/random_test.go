@@ -128,8 +128,9 @@ func (c *client) wander() {
 }
 
 func TestASeedRepeats(t *testing.T) {
-	// Goroutines that wake at one instant may still swap places, so a few may differ.
-	const seeds = 3
+	// Retries pause at random, and goroutines that wake at one instant may swap places,
+	// so some seeds differ.
+	const seeds = 9
 	same := 0
 	for seed := range uint64(seeds) {
 		var runs [2]string
@@ -144,7 +145,7 @@ func TestASeedRepeats(t *testing.T) {
 			same++
 		}
 	}
-	if t.Logf("%d of %d seeds repeated exactly", same, seeds); same == 0 {
-		t.Error("no seed gave the same versions at the same times twice")
+	if t.Logf("%d of %d seeds repeated exactly", same, seeds); same < seeds/3 {
+		t.Error("too few seeds gave the same versions at the same times twice")
 	}
 }
