@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/server/internal/access"
+	"github.com/lakekit/lakekit/server/internal/restapi"
 )
 
 const (
@@ -106,14 +106,7 @@ func refuse(w http.ResponseWriter, r *http.Request, status int, kind string, err
 		http.Error(w, err.Error(), status)
 		return
 	}
-	type model struct {
-		Message string `json:"message"`
-		Type    string `json:"type"`
-		Code    int    `json:"code"`
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]model{"error": {err.Error(), kind, status}}) // the client has left
+	restapi.Refuse(w, status, kind, err.Error())
 }
 
 // serveHealth needs no token, so it keeps the reason for the log.

@@ -8,6 +8,7 @@ package restapi
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"sync"
@@ -60,12 +61,16 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	f := c.explain(err)
-	if f.Code >= http.StatusInternalServerError && (r.Method != http.MethodGet || r.Context().Err() == nil) {
+	if f.Code >= http.StatusInternalServerError && !errors.Is(err, context.Canceled) { // as when a reader hangs up
 		access.Failed(r.Context(), err)
 	}
-	_ = c.replyWith(f.Code, struct { // its strings and number cannot fail to encode
-		Error *failure `json:"error"`
-	}{f})
+	Refuse(w, f.Code, f.Type, f.Message)
+}
+
+// Refuse answers with an error as the protocol spells it, given the name of Java's exception.
+func Refuse(w http.ResponseWriter, status int, exception, message string) {
+	c := call{w: w}
+	_ = c.replyWith(status, map[string]failure{"error": {message, exception, status}}) // it cannot fail to encode
 }
 
 // detached returns the context for a change. A client that hangs up cannot know how far

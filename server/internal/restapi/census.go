@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -64,8 +65,9 @@ func (a *api) census(ctx context.Context) ([]resident, error) {
 // estateOf judges a view, and a table that cannot be read, by its pointer alone.
 func (a *api) estateOf(ctx context.Context, p catalog.Pointer) (estate, error) {
 	folder, _ := path.Split(p.Location)
+	usual := estate{folders: []string{strings.TrimSuffix(folder, "/metadata/")}}
 	if p.View {
-		return estate{folders: []string{folder}}, nil
+		return usual, nil
 	}
 	e, err := storage.Cached(a.cache, "estate "+p.Location, func() (estate, int64, error) {
 		entry, err := catalog.ReadEntry(ctx, a.catalog.Config().Files, p.Location)
@@ -78,7 +80,7 @@ func (a *api) estateOf(ctx context.Context, p catalog.Pointer) (estate, error) {
 	case err == nil:
 		return e, nil
 	case isNoMetadata(err), errors.Is(err, fs.ErrNotExist), errors.Is(err, confine.ErrOutside):
-		return estate{folders: []string{folder}}, nil
+		return usual, nil
 	}
 	// The cause would name a table that the caller may have no right to know of.
 	access.Failed(ctx, fmt.Errorf("read %s: %w", p.Name, err))

@@ -147,6 +147,7 @@ func TestTransactions(t *testing.T) {
 	s.transact(change("a", set), create, changeWith("b", `"requirements":[{"type":"assert-current-schema-id","current-schema-id":5}]`)).
 		fails(409, "CommitFailed", "Requirement failed: current schema changed")
 	s.transact(change("a", set), change("none", set), change("b", set)).fails(404, "NoSuchTable", "Table does not exist: sales.none")
+	s.transact(change("a", set), changeWith("b", creation("", s.Dir+"/b"))).fails(409, "CommitFailed", "Requirement failed: table already exists")
 	s.transact(change("a", set), change("a", set)).fails(400, "IllegalArgument", "")
 	equal(t, s.entry("sales.a").Location, before)
 	s.do(http.MethodHead, "/namespaces/sales/tables/c").want(404)

@@ -49,18 +49,19 @@ func (a *api) purge(ctx context.Context, name catalog.Ident) error {
 	switch {
 	case err == nil:
 		access.Changed(ctx, "purge table", name.String())
+		return nil
 	case report.Unfinished != "":
 		access.Changed(ctx, "rename table", name.String()+" to "+report.Unfinished)
 		return errors.New(err.Error()) // whatever stopped it, this is no refusal
 	}
-	return err
+	return cannotPurge(name, err)
 }
 
 // cannotPurge tells what is wrong with the table from what is wrong with the server.
 func cannotPurge(name catalog.Ident, err error) error {
 	const advice = "It can be dropped without a purge"
 	switch {
-	case errors.Is(err, catalog.ErrNoTable):
+	case errors.Is(err, catalog.ErrNoTable), errors.Is(err, catalog.ErrUnknown):
 		return err
 	case errors.Is(err, maintenance.ErrShared): // the cause names the other table
 		return badRequest("Cannot purge %s: another table or view uses its folder. %s", name, advice)

@@ -70,9 +70,7 @@ func (a *api) checkVacant(ctx context.Context, c claim, places []string) error {
 	if err != nil {
 		return err
 	}
-	for i, place := range places {
-		places[i] = strings.ToLower(place) // as some file systems see it
-	}
+	places = outermost(places)
 	for _, r := range all {
 		if r.grants(p, toWrite) || r.OtherCatalog == "" && r.Name == c.name {
 			continue
@@ -88,6 +86,21 @@ func (a *api) checkVacant(ctx context.Context, c claim, places []string) error {
 		}
 	}
 	return nil
+}
+
+// outermost leaves out the places that lie in others, as a registered table's thousands
+// of files do. It folds case, as some file systems do.
+func outermost(places []string) (kept []string) {
+	for i, place := range places {
+		places[i] = strings.ToLower(place)
+	}
+	slices.Sort(places)
+	for _, place := range places {
+		if len(kept) == 0 || !strings.HasPrefix(place, kept[len(kept)-1]) {
+			kept = append(kept, place)
+		}
+	}
+	return kept
 }
 
 // homes returns the folders of a namespace, and of those above it that the caller may write to.

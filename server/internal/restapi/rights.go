@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/server/internal/access"
 )
@@ -44,12 +46,12 @@ func has(p access.Principal, r right, namespace string) bool {
 // loader knows the UUID that names it.
 func (a *api) mayUseLedger(ctx context.Context, ledger catalog.Ident, needed right) (bool, error) {
 	p := access.From(ctx)
-	if !p.CanSee("") || needed == toWrite && len(p.Write) == 0 {
+	// A purge adds a suffix to the name.
+	id, _, _ := strings.Cut(strings.TrimPrefix(ledger.Table, "of_"), "_")
+	if wellNamed := uuid.Validate(id) == nil; !wellNamed || !p.CanSee("") || needed == toWrite && len(p.Write) == 0 {
 		return false, nil
 	}
-	// A purge adds a suffix to the name.
-	uuid, _, _ := strings.Cut(strings.TrimPrefix(ledger.Table, "of_"), "_")
-	ledger = catalog.LedgerOf(uuid)
+	ledger = catalog.LedgerOf(id)
 
 	remembered, _ := a.owners.Load(ledger)
 	if owner, ok := remembered.(catalog.Ident); ok && has(p, needed, owner.Namespace) {

@@ -133,6 +133,14 @@ func TestAWriterCannotReachOthersTables(t *testing.T) {
 	// With its UUID would come its ledger.
 	seller.post("/namespaces/sales/tables/twin", "{%s}", creation(pay.Metadata.UUID, s.Dir+"/sales/twin")).forbidden()
 
+	// A table whose metadata is missing keeps its folder.
+	file := pathOf(s.entry("hr.moved").Location)
+	tabletest.Must(0, os.Rename(file, file+".away"))(t)
+	restarted := seller
+	restarted.url = serve(t, s.Reopen().Catalog)
+	restarted.update(ordersPath, setProperty("write.data.path", s.Dir+"/sales/deep/moved/data")).forbidden()
+	tabletest.Must(0, os.Rename(file+".away", file))(t)
+
 	// a.b and a_b have the same folder.
 	s.Create("a.b.t", "id long")
 	seller.post("/namespaces", `{"namespace":["a_b"]}`).ok()
@@ -158,6 +166,7 @@ func TestALedgerHasItsTablesRights(t *testing.T) {
 	s.as("seller").get(others).forbidden()
 	s.as("seller").do(http.MethodDelete, others).forbidden()
 	s.as("seller").get("/namespaces/" + catalog.LedgerNamespace + "/tables").forbidden()
+	s.as("seller").get("/namespaces/" + catalog.LedgerNamespace + "/tables/of_mine").forbidden()
 
 	s.post("/tables/rename", "%s", renaming("sales.orders", "hr.orders")).want(204)
 	s.as("seller").get(own).forbidden()
