@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -65,8 +64,9 @@ func ReadTokens(r io.Reader) ([]Token, error) {
 	}
 	var tokens []Token
 	var keys access.Keys
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		words := strings.Fields(string(line))
+	// Were a lone CR taken for a space, a comment would swallow the lines after it.
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
+		words := strings.Fields(line)
 		if comment := slices.IndexFunc(words, func(word string) bool { return word[0] == '#' }); comment >= 0 {
 			words = words[:comment]
 		}
