@@ -64,8 +64,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := s.checkExposure(listener.Addr(), s.tls != nil); err != nil {
 		return err
 	}
+	// Shutdown alone would not wait for a commit whose HTTP/2 client has hung up.
+	var answering sync.RWMutex
 	web := &http.Server{
-		Handler:           s,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answering.RLock()
+			defer answering.RUnlock()
+			s.ServeHTTP(w, r)
+		}),
 		TLSConfig:         s.tls.Clone(),
 		MaxHeaderBytes:    maxHeaderSize,
 		ReadHeaderTimeout: headerTimeout,
@@ -91,6 +97,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	})
 	<-ctx.Done()
 	err := shutDown(context.WithoutCancel(ctx), web)
+	answering.Lock()
+	defer answering.Unlock()
 	if running.Wait(); !errors.Is(failure, http.ErrServerClosed) {
 		return failure
 	}

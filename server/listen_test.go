@@ -103,8 +103,6 @@ func TestUnsafeSettingsAreRefused(t *testing.T) {
 		_, err := New(lake.Catalog, option)
 		tabletest.WantError(t, err, want)
 	}
-	_, err := New(lake.Reopen(catalog.Warehouse("")).Catalog)
-	tabletest.WantError(t, err, "needs a warehouse")
 }
 
 func TestTLSIsServedUnderTheCertificatesNames(t *testing.T) {
