@@ -52,7 +52,9 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request, now time.Time) st
 		s.serveHealth(w, r)
 		return healthPath
 	case tokenPath:
-		s.keys.ServeToken(w, r, now)
+		if wrong := s.keys.ServeToken(w, r, now); wrong {
+			s.logWrongToken(r)
+		}
 		return tokenPath
 	}
 	who, err := s.keys.Authenticate(r, now)
@@ -71,6 +73,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request, now time.Time) st
 		s.api.ServeHTTP(w, r)
 	default:
 		s.console.ServeHTTP(w, r)
+		return "console"
 	}
 	return r.Pattern
 }
@@ -89,7 +92,7 @@ func (s *Server) admit(r *http.Request) error {
 // challenge makes a browser ask for a name and token.
 func (s *Server) challenge(w http.ResponseWriter, r *http.Request, err error) {
 	if errors.Is(err, access.ErrBadToken) {
-		s.log.Logger.WarnContext(r.Context(), "wrong token", "from", r.RemoteAddr)
+		s.logWrongToken(r)
 	}
 	if isAPI(r) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="lakekit"`)
@@ -98,6 +101,11 @@ func (s *Server) challenge(w http.ResponseWriter, r *http.Request, err error) {
 		err = fmt.Errorf("%w: sign in with its name, and the token for a password", err)
 	}
 	refuse(w, r, http.StatusUnauthorized, "NotAuthorizedException", err)
+}
+
+// logWrongToken leaves out the name that was tried, where a token may have been typed.
+func (s *Server) logWrongToken(r *http.Request) {
+	s.log.Logger.WarnContext(r.Context(), "wrong token", "from", r.RemoteAddr)
 }
 
 // refuse answers engines in the form of Iceberg's spec, and people in plain text.

@@ -86,20 +86,22 @@ func TestChangesAreLoggedAndCounted(t *testing.T) {
 		answer(s, "POST", "/v1/namespaces", strings.NewReader(`{"namespace": ["db"]}`), signed...)
 	}
 	answer(s, "GET", "/v1/config", nil, "Authorization", "Bearer "+readerSecret)
+	answer(s, "POST", tokenPath, strings.NewReader("grant_type=client_credentials&client_secret="+readerSecret), "Content-Type", "application/x-www-form-urlencoded")
 	for i := range 3 {
 		answer(s, "GET", fmt.Sprint("/v1/namespaces/db/tables/mine", i), nil, signed...)
 		answer(s, "GET", fmt.Sprint("/v1/mine", i), nil, signed...)
 		answer(s, fmt.Sprint("mine", i), fmt.Sprint("/mine", i), nil, signed...)
 	}
 	lines := strings.Split(strings.TrimSpace(log.String()), "\n")
-	if len(lines) != 2 || !strings.HasSuffix(lines[0], `who=spark action="create namespace" subject=db`) ||
-		!strings.Contains(lines[1], "wrong token") || strings.Contains(log.String(), readerSecret) {
+	if len(lines) != 3 || !strings.HasSuffix(lines[0], `who=spark action="create namespace" subject=db`) ||
+		strings.Count(log.String(), "wrong token") != 2 || strings.Contains(log.String(), readerSecret) {
 		t.Errorf("the log has %s", &log)
 	}
 	metrics := answer(s, "GET", "/metrics", nil, signed...).Body.String()
 	for _, want := range []string{
 		`lakekit_changes_total{action="create namespace"} 1`,
 		`lakekit_requests_total{code="401",route="other"} 1`,
+		`lakekit_request_duration_seconds_count{route="console"} 3`,
 		`lakekit_requests_total{code="404",route="GET /v1/namespaces/{namespace}/tables/{table}"} 3`,
 	} {
 		if !strings.Contains(metrics, want+"\n") {

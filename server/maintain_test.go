@@ -60,7 +60,7 @@ func (s watchedStore) Delete(ctx context.Context, locations ...string) error {
 	return s.Store.Delete(ctx, locations...)
 }
 
-func TestTheScheduleMaintainsOnlyWhatIsInTheWarehouse(t *testing.T) {
+func TestTheScheduleAndTheConsoleKeepToTheWarehouse(t *testing.T) {
 	lake, outside := tabletest.NewLake(t), t.TempDir()
 	tidy := lake.Create("db.tidy", "id long")
 	straying := lake.Create("db.straying", "id long", table.Properties(map[string]string{"write.data.path": outside}))
@@ -75,6 +75,12 @@ func TestTheScheduleMaintainsOnlyWhatIsInTheWarehouse(t *testing.T) {
 	run := runSchedule(t, s, 1)[0]
 	if len(run.Tables) != 2 || run.Tables[0].Status != maintenance.MaintainFailed || run.Tables[1].Status != maintenance.MaintainDone {
 		t.Errorf("got %+v", run)
+	}
+	if page := answer(s, "GET", "/console/rows?name=db.straying", nil).Body.String(); !strings.Contains(page, "is not inside the warehouse") {
+		t.Errorf("the console shows %s", page)
+	}
+	if page := answer(s, "GET", "/console/maintenance", nil).Body.String(); !strings.Contains(page, "db.straying") {
+		t.Errorf("the console shows no run: %s", page)
 	}
 	if files := tabletest.Must(os.ReadDir(outside))(t); store.touched.Load() > 0 || len(files) != 6 {
 		t.Errorf("outside, %d files were touched and there are now %d", store.touched.Load(), len(files))

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,6 +83,8 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	}
 	if errors.Is(err, server.ErrExposed) {
 		return usagef("%w; give --tokens FILE, and either --tls-cert and --tls-key or --behind-proxy", err)
+	} else if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w; choose another with --listen", err)
 	} else if err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ type oauthError struct {
 
 // ServeToken answers an OAuth2 token request: client credentials, or the exchange by
 // which Java renews a token. The scope is ignored: a token has the rights of its key.
-func (k *Keys) ServeToken(w http.ResponseWriter, r *http.Request, now time.Time) {
+// It reports whether the credentials were wrong.
+func (k *Keys) ServeToken(w http.ResponseWriter, r *http.Request, now time.Time) (wrong bool) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
@@ -37,10 +38,11 @@ func (k *Keys) ServeToken(w http.ResponseWriter, r *http.Request, now time.Time)
 	if refusal != nil {
 		w.WriteHeader(refusal.status)
 		_ = json.NewEncoder(w).Encode(refusal) // the client has left
-		return
+		return refusal.status == http.StatusUnauthorized
 	}
 	token := granted.issue(now.Add(IssuedLifetime).Unix())
 	_ = json.NewEncoder(w).Encode(tokenReply{token, "bearer", "urn:ietf:params:oauth:token-type:access_token", int64(IssuedLifetime.Seconds())})
+	return false
 }
 
 func (k *Keys) grant(r *http.Request, now time.Time) (*key, *oauthError) {
