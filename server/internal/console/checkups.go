@@ -26,6 +26,9 @@ type checkup struct {
 	location string
 }
 
+// IsOld tells that the table is being measured again.
+func (c *checkup) IsOld() bool { return time.Since(c.Time) >= checkupLife }
+
 // Concerns returns the topics that need attention.
 func (c *checkup) Concerns() (topics []maintenance.Topic) {
 	for _, f := range c.Findings {
@@ -60,10 +63,16 @@ func (c *checkups) of(ctx context.Context, s *subject) *checkup {
 	if last != nil && last.location == s.Location && last.Problem == "" && time.Since(last.Time) < checkupLife {
 		return last
 	}
-	select {
-	case <-c.start(context.WithoutCancel(ctx), key, s):
-		last, _ = storage.Peek[*checkup](c.latest, key)
-	case <-ctx.Done():
+	// The checkup that is under way may be of an earlier version, but the next cannot be.
+	for range 2 {
+		select {
+		case <-c.start(context.WithoutCancel(ctx), key, s):
+		case <-ctx.Done():
+			return last
+		}
+		if last, _ = storage.Peek[*checkup](c.latest, key); last != nil && last.location == s.Location {
+			break
+		}
 	}
 	return last
 }

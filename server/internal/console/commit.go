@@ -91,7 +91,7 @@ func (c *console) commit(ctx context.Context, p *page) error {
 		bytes += f.Bytes
 	}
 	if v.Operation != "replace" && (bytes <= smallCommit && len(files) <= 1000 || p.Param("sample") != "") {
-		v.Sample, err = sampleChanges(ctx, s, id)
+		v.Sample, err = sampleChanges(ctx, s, v.Event)
 		if v.SampleProblem = problem(err); errors.Is(err, metadata.ErrNoSnapshot) {
 			v.SampleProblem = "The commit before this one has expired, so there is nothing to compare its rows with."
 		}
@@ -123,8 +123,8 @@ func changedFiles(ctx context.Context, s *subject, id int64) (files []changedFil
 }
 
 // sampleChanges returns the first rows that a commit deleted, and the first that it inserted.
-func sampleChanges(ctx context.Context, s *subject, id int64) (*grid, error) {
-	changes := s.handle.Changes(table.BeforeSnapshot(id), table.AtSnapshot(id))
+func sampleChanges(ctx context.Context, s *subject, e table.Event) (*grid, error) {
+	changes := s.handle.Changes(table.BeforeSnapshot(e.SnapshotID), table.AtSnapshot(e.SnapshotID))
 	columns, err := changes.Schema(ctx)
 	if err != nil {
 		return nil, err
@@ -141,7 +141,7 @@ func sampleChanges(ctx context.Context, s *subject, id int64) (*grid, error) {
 		default:
 			inserted.add(batch, sampleRows)
 		}
-		if len(inserted.Rows) == sampleRows {
+		if len(inserted.Rows) == sampleRows || len(deleted.Rows) == sampleRows && e.Operation == "delete" {
 			break
 		}
 	}

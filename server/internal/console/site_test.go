@@ -2,6 +2,7 @@ package console
 
 import (
 	"html"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -16,28 +17,24 @@ import (
 // A site is a console as one principal sees it.
 type site struct {
 	t         testing.TB
-	handler   http.Handler
+	handler   *handler
 	principal access.Principal
 }
 
 func newSite(t testing.TB, cat catalog.Catalog, runs func() []schedule.Run) site {
-	h := New(cat, runs).(*handler)
-	t.Cleanup(func() {
-		awaitCheckups(h.whole.checkups)
-		awaitCheckups(h.scoped.checkups)
-	})
-	return site{t, h, access.Anonymous()}
+	s := site{t, New(cat, runs).(*handler), access.Anonymous()}
+	t.Cleanup(s.awaitCheckups)
+	return s
 }
 
-func awaitCheckups(c *checkups) {
-	var pending []chan struct{}
-	c.mu.Lock()
-	for _, done := range c.pending {
-		pending = append(pending, done)
-	}
-	c.mu.Unlock()
-	for _, done := range pending {
-		<-done
+func (s site) awaitCheckups() {
+	for _, c := range []*checkups{s.handler.whole.checkups, s.handler.scoped.checkups} {
+		c.mu.Lock()
+		pending := maps.Clone(c.pending)
+		c.mu.Unlock()
+		for _, done := range pending {
+			<-done
+		}
 	}
 }
 
