@@ -90,6 +90,15 @@ func install(ctx context.Context, name, file string, content []byte, steps ...[]
 	})
 }
 
+// installJars fetches the dependencies of a Maven project, and returns them as an entry for a class path.
+func installJars(ctx context.Context, project []byte, flags ...string) (string, error) {
+	dir, err := install(ctx, "jars", "pom.xml", project, append([]string{
+		"mvn", "--batch-mode", "--quiet", "-DoutputDirectory=.",
+		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies",
+	}, flags...))
+	return filepath.Join(dir, "*"), err
+}
+
 // Python returns a command that runs Python with PyIceberg, DuckDB, PySpark and peerlib on its path.
 func Python(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	venv, err := install(ctx, "python", "requirements.txt", requirements,
@@ -119,14 +128,10 @@ func NewestSpark(ctx context.Context, args ...string) (*exec.Cmd, error) {
 }
 
 func sparkWith(ctx context.Context, iceberg string, args []string) (*exec.Cmd, error) {
-	jars, err := install(ctx, "jars", "pom.xml", pom, []string{
-		"mvn", "--batch-mode", "--quiet", "-DexcludeTransitive", "-DoutputDirectory=.", "-Diceberg=" + iceberg,
-		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies",
-	})
+	jars, err := installJars(ctx, pom, "-DexcludeTransitive", "-Diceberg="+iceberg)
 	if err != nil {
 		return nil, err
 	}
-	jars = filepath.Join(jars, "*")
 	classes, err := install(ctx, "classes", "GenericRows.java", genericRows,
 		[]string{"javac", "-cp", jars, "GenericRows.java"})
 	if err != nil {
