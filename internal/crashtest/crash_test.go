@@ -43,11 +43,14 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// catalogs make an empty catalog of each kind, and return its URI.
+var catalogs = map[string]func(testing.TB) string{
+	"sqlite":   func(t testing.TB) string { return sqlite.URI(filepath.Join(t.TempDir(), "catalog.db")) },
+	"postgres": testenv.Postgres,
+}
+
 func TestKilledWritersLeaveEachBatchOnce(t *testing.T) {
-	for name, newCatalog := range map[string]func(testing.TB) string{
-		"sqlite":   func(t testing.TB) string { return sqlite.URI(filepath.Join(t.TempDir(), "catalog.db")) },
-		"postgres": testenv.Postgres,
-	} {
+	for name, newCatalog := range catalogs {
 		t.Run(name, func(t *testing.T) {
 			uri := newCatalog(t)
 			f := startFleet(t, uri, uri, true)

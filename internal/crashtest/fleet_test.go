@@ -50,14 +50,14 @@ type fleet struct {
 	stop    func()
 }
 
-// startFleet makes a table in the catalog at uri, which the writers reach at writersURI.
-func startFleet(t *testing.T, uri, writersURI string, kill bool) *fleet {
+// newFleet makes a table in the catalog at uri, which its processes reach at writersURI.
+func newFleet(t *testing.T, uri, writersURI string) *fleet {
 	dir := t.TempDir()
 	cat, err := catalog.Open(t.Context(), uri, catalog.Warehouse(dir))
 	check(t, err)
 	t.Cleanup(func() { _ = cat.Close() })
 	f := &fleet{
-		journal: journal{outcomes: map[batch]outcome{}, counts: map[string]int{}}, t: t, kill: kill,
+		journal: journal{outcomes: map[batch]outcome{}, counts: map[string]int{}}, t: t,
 		env: []string{"HOME=" + dir, "LAKEKIT_URI=" + writersURI, "LAKEKIT_WAREHOUSE=" + dir, "GOCOVERDIR=" + t.TempDir()},
 	}
 	f.table, err = table.Create(t.Context(), cat, tableName, schema.MustOf[row](), table.PartitionBy("writer"))
@@ -65,6 +65,13 @@ func startFleet(t *testing.T, uri, writersURI string, kill bool) *fleet {
 	entry, err := f.table.Entry(t.Context())
 	check(t, err)
 	f.folder = strings.TrimPrefix(entry.Metadata.Location, "file://")
+	return f
+}
+
+// startFleet is newFleet with its writers running.
+func startFleet(t *testing.T, uri, writersURI string, kill bool) *fleet {
+	f := newFleet(t, uri, writersURI)
+	f.kill = kill
 	lakectl, err := buildLakectl()
 	check(t, err)
 
@@ -218,7 +225,7 @@ func (f *fleet) awaitProgress() {
 // finish lets the writers end, and checks the table.
 func (f *fleet) finish() {
 	f.stop()
-	unacknowledged := f.check(f.t, f.table)
+	unacknowledged := f.check(f.t, f.table, len(sharedWriters)+len(loaders))
 	if unacknowledged > 0 && !f.kill {
 		f.t.Errorf("%d batches were committed without an answer", unacknowledged)
 	}

@@ -74,7 +74,7 @@ func (j *journal) tally() map[string]int {
 
 // check reads every row, once the writers have ended. It returns how many batches
 // were committed by a writer that never learned of it.
-func (j *journal) check(t *testing.T, written *table.Table) (unacknowledged int) {
+func (j *journal) check(t *testing.T, written *table.Table, namedWriters int) (unacknowledged int) {
 	lines := map[batch][]int64{}
 	for r, err := range table.Read[row](t.Context(), written.Scan()) {
 		check(t, err)
@@ -104,8 +104,8 @@ func (j *journal) check(t *testing.T, written *table.Table) (unacknowledged int)
 	}
 	records, err := written.Writers(t.Context())
 	check(t, err)
-	if want := len(sharedWriters) + len(loaders); len(records) != want || len(numbers) != want {
-		t.Errorf("%d writers have records and %d have rows, want %d", len(records), len(numbers), want)
+	if len(records) != namedWriters || len(numbers) != namedWriters {
+		t.Errorf("%d writers have records and %d have rows, want %d", len(records), len(numbers), namedWriters)
 	}
 	for _, last := range records {
 		var want []int64

@@ -68,14 +68,18 @@ func serve(replica string) {
 	writers.Wait()
 }
 
-// persist outlasts a database that is away.
-func persist(try func() error) {
-	deadline := time.Now().Add(patience)
-	for err := try(); err != nil; err = try() {
-		if time.Now().After(deadline) {
-			log.Fatal(err)
+// outlast tries again for as long as a database or a server may be away.
+func outlast(try func() error) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		if err := try(); err == nil || time.Now().After(deadline) {
+			return err
 		}
-		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func persist(try func() error) {
+	if err := outlast(try); err != nil {
+		log.Fatal(err)
 	}
 }
 
@@ -105,21 +109,32 @@ func (s service) appendNextBatch(ctx context.Context, writer string) {
 	})
 }
 
-// appendPlainly has no writer record to hide behind, so a wrong outcome shows in the rows.
 func (s service) appendPlainly(ctx context.Context, n int64) {
 	b := batch{plainPrefix + s.replica, n, s.replica}
 	say(begun, b)
-	_, err := s.table.Append(ctx, table.Rows(b.rows()))
+	o, err := appendOnce(ctx, s.table, b, func() {})
+	if err != nil {
+		log.Fatal(err)
+	}
+	say(o, b)
+}
+
+// appendOnce has no writer record to hide behind, so a wrong outcome shows in the rows.
+// It calls inDoubt before it resolves an unknown outcome, and fails only if it cannot.
+func appendOnce(ctx context.Context, to *table.Table, b batch, inDoubt func()) (outcome, error) {
+	_, err := to.Append(ctx, table.Rows(b.rows()))
 	committed := err == nil
 	if unknown, ok := errors.AsType[*catalog.UnknownError](err); ok {
-		persist(func() (err error) {
-			committed, err = s.table.Resolve(ctx, unknown.Token)
+		inDoubt()
+		if err := outlast(func() (err error) {
+			committed, err = to.Resolve(context.WithoutCancel(ctx), unknown.Token)
 			return err
-		})
+		}); err != nil {
+			return begun, err
+		}
 	}
 	if committed {
-		say(done, b)
-	} else {
-		say(refused, b)
+		return done, nil
 	}
+	return refused, nil
 }
