@@ -108,34 +108,40 @@ func (l *lab) filledTable(writer engine, rows, times int) (peer.Lake, error) {
 }
 
 // copyOf returns a table that has the same manifests, but writes and deletes only in a scratch folder.
-func (l *lab) copyOf(original peer.Lake) (lake peer.Lake, err error) {
-	versions, err := job.Files(original, ".metadata.json")
+func (l *lab) copyOf(original peer.Lake) (peer.Lake, error) {
+	lake, file, err := l.copyMetadata(original, func(meta map[string]json.RawMessage) { delete(meta, "metadata-log") })
 	if err != nil {
-		return lake, err
-	}
-	text, err := os.ReadFile(versions[len(versions)-1].Path)
-	if err != nil {
-		return lake, err
-	}
-	var meta map[string]json.RawMessage
-	if err := json.Unmarshal(text, &meta); err != nil {
-		return lake, err
-	}
-	dir, err := os.MkdirTemp(l.scratch, "copy-")
-	if err != nil {
-		return lake, err
-	}
-	lake = peer.LocalLake(dir)
-	meta["location"], _ = json.Marshal(lake.Warehouse + "/orders") // a string cannot fail
-	delete(meta, "metadata-log")
-	if text, err = json.Marshal(meta); err != nil {
-		return lake, err
-	}
-	file := filepath.Join(dir, "00000-"+uuid.NewString()+".metadata.json") // the only form that iceberg-go commits on
-	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return lake, err
 	}
 	return lake, l.lakectlIn(lake, "register", job.Table, file)
+}
+
+// copyMetadata writes a table's last metadata, edited, into a new lake that has no catalog yet.
+func (l *lab) copyMetadata(original peer.Lake, edit func(map[string]json.RawMessage)) (lake peer.Lake, file string, err error) {
+	versions, err := job.Files(original, ".metadata.json")
+	if err != nil {
+		return lake, "", err
+	}
+	text, err := os.ReadFile(versions[len(versions)-1].Path)
+	if err != nil {
+		return lake, "", err
+	}
+	var meta map[string]json.RawMessage
+	if err := json.Unmarshal(text, &meta); err != nil {
+		return lake, "", err
+	}
+	dir, err := os.MkdirTemp(l.scratch, "copy-")
+	if err != nil {
+		return lake, "", err
+	}
+	lake = peer.LocalLake(dir)
+	meta["location"], _ = json.Marshal(lake.Warehouse + "/orders") // a string cannot fail
+	edit(meta)
+	if text, err = json.Marshal(meta); err != nil {
+		return lake, "", err
+	}
+	file = filepath.Join(dir, "00000-"+uuid.NewString()+".metadata.json") // the only form that iceberg-go commits on
+	return lake, file, os.WriteFile(file, text, 0o600)
 }
 
 // checkRead has an engine digest what a scan returns.

@@ -7,9 +7,9 @@
 //
 // Each engine is a program under engines/ that answers the operations of package job, in a new process for each
 // row. A family of workloads is a file here that returns its rows. lakekit runs on its defaults and syncs what it
-// writes; the peers do not sync. The row on PostgreSQL makes its databases on the server in LAKEKIT_TEST_POSTGRES,
-// which `.ci/postgres start` prints, and is skipped without one. The rows on S3 likewise need
-// LAKEKIT_TEST_S3, from `.ci/servers start s3`. Spark needs a JDK and Maven.
+// writes; the peers do not sync. The rows on PostgreSQL make their databases on the server in LAKEKIT_TEST_POSTGRES,
+// which `.ci/postgres start` prints, and are skipped without one. The rows on S3 likewise need
+// LAKEKIT_TEST_S3, from `.ci/servers start s3`. Spark and Java's REST server need a JDK and Maven.
 package main
 
 import (
@@ -40,7 +40,7 @@ func main() {
 	var s settings
 	all := regexp.MustCompile("")
 	flag.TextVar(&s.rows, "rows", all, "run the rows whose names match this `pattern`")
-	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go, duckdb, spark")
+	flag.TextVar(&s.engines, "engines", all, "run the engines whose names match this `pattern`: lakekit, iceberg-go, pyiceberg, parquet-go, duckdb, spark, iceberg-java")
 	flag.Float64Var(&s.scale, "scale", 1, "multiply the numbers of rows, files and snapshots by this")
 	flag.IntVar(&s.runs, "runs", 5, "take the median of this many runs, or fewer of a slow one")
 	flag.StringVar(&s.dir, "dir", "", "write tables below this `folder`, which should be on a real disk (default: the user's cache folder)")
@@ -57,7 +57,7 @@ func main() {
 
 func workloads(s *settings) []workload {
 	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), csvLoads(s), plans(s), changes(s), scans(s), deletedScans(s), upserts(s),
-		compactions(s), cleanups(s), aggregates(), onS3(s), startUp())
+		compactions(s), cleanups(s), aggregates(), onS3(s), restServers(s), startUp())
 }
 
 // run prints each row as it is measured. A wrong result is an error; a missed target is not.

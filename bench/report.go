@@ -12,7 +12,7 @@ import (
 
 func printHeader(out io.Writer, s *settings) {
 	fmt.Fprintf(out, "%s/%s, %d cores, %s, scale %g (the targets are for scale 1).\n"+
-		"Each engine's cell is its median time, then its process's peak memory, which includes any rows to append.\n"+
+		"Each engine's cell is its median time or rate, then its process's peak memory, which includes any rows to append.\n"+
 		"Metadata is every byte that an engine writes but the data files that it leaves, so lost attempts count.\n\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), s.scale)
 	printCells(out, "row", "workload", "lakekit", "iceberg-go", "PyIceberg", "other", "ratio (target)", "holds")
@@ -25,7 +25,7 @@ func printCells(out io.Writer, cells ...string) {
 
 func printRow(out io.Writer, o outcome) {
 	var others, ratios []string
-	for _, e := range []engine{parquetGo, duckDB, spark, ownAppend, undeleted} {
+	for _, e := range []engine{parquetGo, duckDB, spark, icebergJava, ownAppend, undeleted} {
 		if m, ok := o.measured[e]; ok {
 			others = append(others, fmt.Sprint(e, " ", m))
 		}
@@ -52,6 +52,9 @@ func (m measurement) String() string {
 		return ""
 	}
 	text := formatSeconds(m.seconds)
+	if m.steps > 0 {
+		text = count(int(float64(m.steps)/m.seconds)) + " a second"
+	}
 	if m.memory > 0 {
 		text += ", " + humanize.Bytes(m.memory)
 	}

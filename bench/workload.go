@@ -48,6 +48,7 @@ type measurement struct {
 	seconds float64
 	memory  uint64 // the process's peak, or 0 if unknown
 	written uint64 // bytes of data files
+	steps   int    // made in those seconds, if the row is told as a rate
 
 	// Totals of all runs.
 	metadata      int64 // bytes, written by so many appends
