@@ -87,6 +87,6 @@ func listRun(run schedule.Run, principal access.Principal) listedRun {
 			}
 		}
 	}
-	listed.steps = append(failures, others...)
+	listed.steps = slices.Concat(failures, others)
 	return listed
 }
