@@ -139,7 +139,8 @@ func envelop(location string, metadata []byte) []byte {
 }
 
 // reportMetrics keeps nothing of a report: a commit's figures are in its snapshot, and
-// the server's own metrics count the requests.
+// the server's own metrics count the requests. The table need not exist: Java reports
+// the first write to a staged table before it is created, and would log a stack trace.
 func (a *api) reportMetrics(c *call) error {
 	r, _, err := decode[struct {
 		Type string `json:"report-type"`
@@ -150,5 +151,5 @@ func (a *api) reportMetrics(c *call) error {
 	if r.Type == "" {
 		return badRequest("A report needs a report-type")
 	}
-	return a.exists(c)
+	return c.finish(nil)
 }

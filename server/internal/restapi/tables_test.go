@@ -61,7 +61,7 @@ func TestLoad(t *testing.T) {
 	tabletest.Must(0, os.Rename(file+".away", file))(t)
 
 	s.post(ordersPath+"/metrics", `{"report-type":"scan-report"}`).want(204)
-	s.post("/namespaces/sales/tables/none/metrics", `{"report-type":"scan-report"}`).fails(404, "NoSuchTable", "")
+	s.post("/namespaces/sales/tables/staged/metrics", `{"report-type":"commit-report"}`).want(204)
 }
 
 func TestCreate(t *testing.T) {
