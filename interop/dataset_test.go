@@ -176,7 +176,7 @@ func (s *sample) checkFilters(t *testing.T, e reader) {
 	}
 }
 
-func compareRows(t *testing.T, e reader, q query, want, got []row) {
+func compareRows(t *testing.T, e fmt.Stringer, q query, want, got []row) {
 	t.Helper()
 	wantLines, gotLines := sortedLines(q.Columns, want), sortedLines(q.Columns, got)
 	if !slices.Equal(wantLines, gotLines) {

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 import tempfile
 from urllib.parse import urlsplit
 
@@ -31,6 +32,16 @@ SETTINGS = {
     "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "1",
+}
+
+# What changes on a standalone cluster of two workers, whose master is the script's argument.
+CLUSTER_SETTINGS = {
+    "spark.cores.max": "2",
+    "spark.executor.extraClassPath": os.environ["PEER_CLASSPATH"],
+    "spark.executor.extraJavaOptions": SETTINGS["spark.driver.extraJavaOptions"],
+    "spark.scheduler.maxRegisteredResourcesWaitingTime": "10min",
+    "spark.scheduler.minRegisteredResourcesRatio": "1",
+    "spark.sql.shuffle.partitions": "4",
 }
 
 sessions: dict[str, SparkSession] = {}
@@ -164,6 +175,12 @@ def sql(lake: Lake, query: str) -> None:
     session(lake).sql(query).collect()
 
 
+def tasks() -> list[int]:
+    """Returns how many tasks each executor of a cluster has completed."""
+    executors = SparkSession.active().sparkContext._jsc.sc().statusStore().executorList(True)
+    return [e.completedTasks() for e in map(executors.apply, range(executors.size())) if e.id() != "driver"]
+
+
 def select(lake: Lake, table: str, query: Query) -> DataFrame:
     version = f"version as of '{query['at']}'" if query["at"] else ""
     rows = session(lake).sql(f"select * from {sql_name(table)} {version}")
@@ -222,6 +239,8 @@ def java_read(lake: Lake, table: str, query: Query) -> Answer:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        SETTINGS |= CLUSTER_SETTINGS | {"spark.master": sys.argv[1]}
     serve(
         {
             "close": close,
@@ -231,6 +250,7 @@ if __name__ == "__main__":
             "spark.evolve": evolve,
             "spark.point": point,
             "spark.read": read,
+            "spark.tasks": tasks,
             "spark.total": total,
             "java.create": create,
             "java.append": java_append,

@@ -11,20 +11,28 @@ import pyarrow.parquet as pq
 from cells import Answer, Cell, Predicate, Query, cell
 from peerlib import Lake, load_rows, open_catalog, serve
 from pyiceberg import expressions as ex
-from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.catalog import Catalog
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import DataScan, Table
 from pyiceberg.types import BinaryType, DecimalType, DoubleType, FixedType, LongType, StringType
 
 COMPARISONS = {"=": ex.EqualTo, "<": ex.LessThan, ">=": ex.GreaterThanOrEqual}
+S3_KEYS = ("access-key-id", "secret-access-key", "region", "endpoint")
 
-catalogs: dict[str, SqlCatalog] = {}
+catalogs: dict[str, Catalog] = {}
 
 
-def catalog(lake: Lake) -> SqlCatalog:
+def is_served(lake: Lake) -> bool:
+    return lake["uri"].startswith("http://")
+
+
+def catalog(lake: Lake) -> Catalog:
     if lake["uri"] not in catalogs:
-        catalogs[lake["uri"]] = open_catalog(lake)
+        catalogs[lake["uri"]] = (
+            RestCatalog("default", uri=lake["uri"], **lake["properties"]) if is_served(lake) else open_catalog(lake)
+        )
     return catalogs[lake["uri"]]
 
 
@@ -39,12 +47,20 @@ def create(lake: Lake, table: str, schema: str, spec: str, properties: dict[str,
         table,
         Schema.model_validate_json(schema),
         partition_spec=PartitionSpec.model_validate_json(spec),
-        properties=properties,
+        properties=properties or {},
     )
 
 
 def append(lake: Lake, table: str, rows: str, branch: str = "main") -> None:
     catalog(lake).load_table(table).append(load_rows(rows), branch=branch)
+
+
+def delete(lake: Lake, table: str, where: str) -> None:
+    catalog(lake).load_table(table).delete(where)
+
+
+def upsert(lake: Lake, table: str, rows: str) -> None:
+    catalog(lake).load_table(table).upsert(load_rows(rows), join_cols=["id"])
 
 
 def evolve(lake: Lake, table: str) -> None:
@@ -100,20 +116,56 @@ def total(lake: Lake, table: str, query: Query) -> dict[str, int]:
     return {"count": len(rows), "sum": pc.sum(rows[0]).as_py()}
 
 
-@cache
-def duck() -> duckdb.DuckDBPyConnection:
+def new_duck(*extensions: str) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-    for name in ("avro", "iceberg"):
+    for name in ("avro", "iceberg", *extensions):
         folder = files(f"duckdb_extension_{name}") / "extensions" / f"v{duckdb.__version__}"
         db.load_extension(str(folder / f"{name}.duckdb_extension"))
     db.execute("set TimeZone = 'UTC'")
     return db
 
 
+duck = cache(new_duck)
+
+
+def attached_duck(lake: Lake) -> duckdb.DuckDBPyConnection:
+    """Returns a database whose default catalog, "lake", is a REST server."""
+    db, settings = new_duck("httpfs"), lake["properties"]
+    login = "secret login"
+    if "token" in settings:
+        db.execute("create secret login (type iceberg, token ?)", [settings["token"]])
+    elif "credential" in settings:
+        db.execute(
+            "create secret login (type iceberg, client_id ?, client_secret ?, oauth2_server_uri ?)",
+            [*settings["credential"].split(":"), settings["oauth2-server-uri"]],
+        )
+    else:
+        login = "authorization_type 'none'"
+    if "s3.endpoint" in settings:
+        db.execute(
+            "create secret bucket (type s3, key_id ?, secret ?, region ?, endpoint ?, url_style 'path', use_ssl false)",
+            [settings[f"s3.{key}"].removeprefix("http://") for key in S3_KEYS],
+        )
+    db.execute(f"attach '' as lake (type iceberg, endpoint '{lake['uri']}', {login}, access_delegation_mode 'none')")
+    db.execute("use lake.shop")
+    return db
+
+
+def duckdb_execute(lake: Lake, query: str) -> None:
+    with attached_duck(lake) as db:
+        db.execute(query)
+
+
 def duckdb_read(lake: Lake, table: str, query: Query) -> Answer:
-    """DuckDB has no SQL catalog, so PyIceberg tells it where the metadata is."""
+    if is_served(lake):
+        with attached_duck(lake) as db:
+            return duckdb_answer(db.sql(f"from lake.{table}"), query)
+    # DuckDB has no SQL catalog, so PyIceberg tells it where the metadata is.
     location = catalog(lake).load_table(table).metadata_location
-    rows = duck().table_function("iceberg_scan", [location])
+    return duckdb_answer(duck().table_function("iceberg_scan", [location]), query)
+
+
+def duckdb_answer(rows: duckdb.DuckDBPyRelation, query: Query) -> Answer:
     types = dict(zip(rows.columns, rows.types, strict=True))
     for predicate in query["where"] or []:
         name, op, text = predicate["column"], predicate["op"], predicate["literal"]
@@ -142,11 +194,14 @@ if __name__ == "__main__":
             "close": close,
             "pyiceberg.create": create,
             "pyiceberg.append": append,
+            "pyiceberg.delete": delete,
+            "pyiceberg.upsert": upsert,
             "pyiceberg.expire": expire,
             "pyiceberg.evolve": evolve,
             "pyiceberg.point": point,
             "pyiceberg.read": read,
             "pyiceberg.total": total,
+            "duckdb.execute": duckdb_execute,
             "duckdb.read": duckdb_read,
             "duckdb.sql": duckdb_sql,
             "pyarrow.write_int96": write_int96,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
@@ -101,6 +102,11 @@ func installJars(ctx context.Context, project []byte, flags ...string) (string, 
 
 // Python returns a command that runs Python with PyIceberg, DuckDB, PySpark and peerlib on its path.
 func Python(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	return pythonWith(ctx, nil, args)
+}
+
+// pythonWith is Python, with folders of packages that come before its own.
+func pythonWith(ctx context.Context, packages, args []string) (*exec.Cmd, error) {
 	venv, err := install(ctx, "python", "requirements.txt", requirements,
 		[]string{"python3", "-m", "venv", "."},
 		[]string{"bin/pip", "install", "--quiet", "--no-deps", "--requirement", "requirements.txt"})
@@ -112,7 +118,8 @@ func Python(ctx context.Context, args ...string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, filepath.Join(venv, "bin", "python"), args...)
-	cmd.Env = append(os.Environ(), "PYTHONPATH="+lib, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true")
+	path := strings.Join(append(packages, lib), string(os.PathListSeparator))
+	cmd.Env = append(os.Environ(), "PYTHONPATH="+path, "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true")
 	return cmd, nil
 }
 
