@@ -40,16 +40,19 @@ func (b *changeBuilder) addDelete(before []given) error {
 	if b.event.Source.Connector != "postgresql" || b.assume.of(0, BeforeKey) != "" {
 		return b.addRow("delete", before)
 	}
-	change := "delete"
+	var witnesses []byte
 	for _, g := range before {
 		switch {
 		case !b.isKey(g):
 			if b.boundTo.Kind() != '{' { // it may be a default, which only a schema tells
-				change = merge.DoubtfulDelete
+				witnesses = fmt.Append(witnesses, " ", g.column.field.ID)
 			}
 		case b.isFiller(g) && g.value.Kind() != 'n': // a null key is refused anyway
 			return inColumn(g.column.field.Name, fmt.Errorf("%w: %.60s may be the deleted row's key, or stand in for a column outside the source's key", ErrBeforeImage, g.value))
 		}
 	}
-	return b.addRow(change, before)
+	if witnesses == nil {
+		return b.addRow("delete", before)
+	}
+	return b.addRow(merge.DoubtfulDelete+string(witnesses), before)
 }

@@ -28,9 +28,9 @@ type Input struct {
 	everGiven slotSet
 	// partial is set if some row may take a value from the stored one.
 	partial bool
-	// ownKey is set if the key is the one that the table declares.
-	ownKey bool
-	kept   map[string]int // the slot of each name that KeepColumn has held
+	// witnesses is the slots by which a [DoubtfulDelete] is confirmed.
+	witnesses slotSet
+	kept      map[string]int // the slot of each name that KeepColumn has held
 
 	sieve   *keys.Sieve
 	extents []*filter.Extent // of each key column
@@ -65,7 +65,7 @@ func NewInput(ctx context.Context, s *schema.Schema, o Options) (*Input, error) 
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{rules: r, ownKey: r.isKeyOf(s), everGiven: r.slots.newSet(), kept: map[string]int{}, sieve: keys.NewSieve(o.Budget / 16)}
+	in := &Input{rules: r, witnesses: r.slots.newSet(), everGiven: r.slots.newSet(), kept: map[string]int{}, sieve: keys.NewSieve(o.Budget / 16)}
 	for _, i := range r.key {
 		in.extents = append(in.extents, filter.NewExtent(r.slots[i].Field, int(min(o.Budget/32/int64(len(r.key)), 4<<20))))
 	}

@@ -99,9 +99,10 @@ func (in *Input) kindsOf(b arrow.RecordBatch) ([]kind, error) {
 			kinds[row] = insertRow
 		case changes.Value(row) == "delete":
 			kinds[row] = deleteRow
-		case changes.Value(row) == DoubtfulDelete:
-			if kinds[row] = doubtfulDeleteRow; !in.ownKey {
-				return nil, errDoubtfulKey
+		case strings.HasPrefix(changes.Value(row), DoubtfulDelete):
+			kinds[row] = doubtfulDeleteRow
+			if err := in.addWitnesses(changes.Value(row)[len(DoubtfulDelete):]); err != nil {
+				return nil, in.errorAt(in.change, row, err)
 			}
 		default:
 			return nil, in.errorAt(in.change, row, fmt.Errorf(`%.60q is neither "insert" nor "delete"`, changes.Value(row)))

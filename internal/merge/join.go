@@ -214,14 +214,14 @@ func (r *joinRun) apply(w *window) error {
 			return err
 		}
 	}
-	if w.doubt != nil {
-		return w.doubt
-	}
 	inserts := r.newPlan(w, nil)
 	for key, has := range matched {
 		if !has {
 			inserts.add(w.changesOf(key))
 		}
+	}
+	if w.doubt != nil {
+		return w.doubt
 	}
 	return r.finish(inserts)
 }

@@ -50,6 +50,7 @@ func (p *plan) add(changes []change) Outcome {
 	if len(changes) == 0 {
 		return Unchanged
 	}
+	p.confirmInTable(changes[0])
 	last := changes[len(changes)-1]
 	switch {
 	case !soft && w.isDelete(last):

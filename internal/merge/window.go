@@ -27,7 +27,9 @@ type window struct {
 
 	changes []change
 	starts  []int32 // where each key's changes start, and then where the last end
-	doubt   error   // why a delete cannot be left out
+	doubt   error   // why a doubtful delete is refused
+	// carried is how many rows come from the window before, which has confirmed them.
+	carried int32
 }
 
 // A change is a row of a window.
@@ -43,12 +45,14 @@ func (in *Input) windows() iter.Seq2[*window, error] {
 	return func(yield func(*window, error) bool) {
 		var open arrow.RecordBatch // the last key so far, which may go on in the next batch
 		for b, err := range in.sorter.Sorted() {
+			var carried int64
 			if err == nil && open != nil {
+				carried = open.NumRows()
 				b, err = rowio.Concatenate(open, b)
 			}
 			var w *window
 			if err == nil {
-				w, err = in.newWindow(b)
+				w, err = in.newWindow(b, carried)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -59,18 +63,18 @@ func (in *Input) windows() iter.Seq2[*window, error] {
 			}
 		}
 		if open != nil {
-			yield(in.newWindow(open))
+			yield(in.newWindow(open, open.NumRows()))
 		}
 	}
 }
 
-func (in *Input) newWindow(b arrow.RecordBatch) (*window, error) {
+func (in *Input) newWindow(b arrow.RecordBatch, carried int64) (*window, error) {
 	own, n := b.Columns()[in.tableColumns:], int32(b.NumRows())
 	w := &window{
 		in: in, batch: b, given: own[givenAt].Data().Buffers()[1].Bytes()[own[givenAt].Data().Offset()*len(in.everGiven):],
 		kinds: column.Values[kind](own[kindAt]), numbers: column.Values[int64](own[numberAt]),
 		orders: own[orderAt].(*array.Binary), sortKey: own[sortKeyAt].(*array.Binary),
-		changes: make([]change, 0, n), starts: make([]int32, 1, n+1),
+		changes: make([]change, 0, n), starts: make([]int32, 1, n+1), carried: int32(carried),
 	}
 	if in.version >= 0 {
 		versions := in.leaf(b, in.version)
@@ -99,6 +103,7 @@ func (w *window) addKey(from, to int32) {
 			newest = row
 		}
 		w.changes = append(w.changes, change{row, newest})
+		w.confirmInInput(w.changes[start:])
 	}
 	if len(w.changes)-start > 2 {
 		w.changes = w.changes[:start+len(w.withoutSuperseded(w.changes[start:]))]
