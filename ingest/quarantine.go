@@ -50,7 +50,8 @@ func (l *loading) writeSifted(ctx context.Context, tx *table.Tx, rows table.Sour
 	if q.spool == nil {
 		return nil
 	}
-	return l.inQuarantine(l.commitBadRows(ctx, destination, q))
+	writer, batch := tx.Batch()
+	return l.inQuarantine(l.commitBadRows(ctx, destination, q, fmt.Sprintf("%q %q %d", l.ID, writer, batch)))
 }
 
 // attach has the files read with q, until detach is called.

@@ -80,3 +80,26 @@ func TestQuarantineUnderLoadsAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestARerunFromAnotherPathQuarantinesNothingTwice(t *testing.T) {
+	l := tabletest.NewLake(t)
+	l.Create("a.t", "id long, v string")
+	load := func(path, id string, opts ...table.Option) {
+		tabletest.Must(ingest.New([]string{path}, ingest.Options{}).Load(t.Context(), l.Catalog, "a.t", ingest.Load{ID: id, Quarantine: "a.bad"}, opts...))(t)
+	}
+	want := 0
+	for _, how := range []struct {
+		id   string
+		opts []table.Option
+	}{{}, {id: "monday"}, {id: "tuesday"}, {opts: []table.Option{table.Batch("w", 1, "")}}, {opts: []table.Option{table.Batch("w", 2, "")}}} {
+		tabletest.Must(open(t, "empty.csv", "id\n0\n").Load(t.Context(), l.Catalog, "a.t", ingest.Load{}))(t)
+		before := tabletest.Must(l.Open("a.t").Scan().Snapshot(t.Context()))(t).ID
+		load(writeFile(t, "first.csv", twoGoodTwoBad), how.id, how.opts...)
+		// This leaves what a crash between the two commits does.
+		tabletest.Must(l.Open("a.t").Rollback(t.Context(), table.AtSnapshot(before)))(t)
+		load(writeFile(t, "again.csv.gz", gzipped(twoGoodTwoBad)), how.id, how.opts...)
+		if want += 2; len(badRowsIn(t, l.Catalog)) != want {
+			t.Fatalf("%+v: %d bad rows, want %d", how, len(badRowsIn(t, l.Catalog)), want)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -29,8 +28,8 @@ type BadRow struct {
 	Target string `iceberg:"target"`
 	// RawBytes is nil unless the row is not UTF-8, so that Raw cannot be exact.
 	RawBytes *[]byte `iceberg:"raw_bytes"`
-	// FileID stands for the target, and the file's location and content. With
-	// Position, which grows through the file, it is the row's key.
+	// FileID stands for the target, the load and the file's content, wherever it lies.
+	// With Position, which grows through the file, it is the row's key.
 	FileID   string `iceberg:"file_id"`
 	Position int64  `iceberg:"position"`
 }
@@ -70,7 +69,7 @@ func (l *loading) openQuarantine(ctx context.Context) (*table.Table, error) {
 
 // commitBadRows adds the rows that t lacks. An upsert does just that, even beside
 // another load of the same file.
-func (l *loading) commitBadRows(ctx context.Context, t *table.Table, q *quarantine) (err error) {
+func (l *loading) commitBadRows(ctx context.Context, t *table.Table, q *quarantine, load string) (err error) {
 	if t == nil {
 		if _, err = table.Create(ctx, l.cat, l.Quarantine, schema.MustOf[BadRow](), table.Key(badRowKey...), table.IfNotExists()); err != nil {
 			return err
@@ -84,7 +83,7 @@ func (l *loading) commitBadRows(ctx context.Context, t *table.Table, q *quaranti
 	}
 	// An upsert that is being loaded still holds its own rows.
 	t = t.With(table.MemoryBudget(t.MemoryBudget()/2), table.OnProgress(nil))
-	_, err = t.Upsert(ctx, table.Seq2(q.badRows(l.name)), table.Merge{Key: badRowKey})
+	_, err = t.Upsert(ctx, table.Seq2(q.badRows(l.name, load)), table.Merge{Key: badRowKey})
 	return err
 }
 
@@ -96,7 +95,8 @@ func (l *loading) inQuarantine(err error) error {
 	return fmt.Errorf("nothing was loaded: quarantine table %s: %s", l.Quarantine, err.Error())
 }
 
-func (q *quarantine) badRows(target string) iter.Seq2[BadRow, error] {
+// badRows takes what sets the load apart from others of the same content, if anything does.
+func (q *quarantine) badRows(target, load string) iter.Seq2[BadRow, error] {
 	return func(yield func(BadRow, error) bool) {
 		next, err := q.spool.rewind()
 		times := map[string]int{} // a load may name one file twice
@@ -104,7 +104,7 @@ func (q *quarantine) badRows(target string) iter.Seq2[BadRow, error] {
 			if s.bad == 0 {
 				continue
 			}
-			identity := fmt.Sprintf("%q %q %x", target, absolute(withoutSecrets(s.source.location)), s.digest.Bytes())
+			identity := fmt.Sprintf("%q %q %q %x", target, load, s.source.role(), s.digest.Bytes())
 			times[identity]++
 			id := fmt.Sprintf("%x", xxh3.HashString128(fmt.Sprint(identity, " ", times[identity])).Bytes())
 			for range s.bad {
@@ -129,10 +129,15 @@ func (q *quarantine) badRows(target string) iter.Seq2[BadRow, error] {
 
 func asText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
-// absolute spells a local path one way, whichever folder the load runs in.
-func absolute(location string) string {
-	if path, err := filepath.Abs(location); err == nil && location != "-" && !strings.Contains(location, "://") {
-		return path
+// role is what tells a file from a copy that is loaded as well: its path in a [Folder],
+// and the values that it is given. A rerun may find it elsewhere, under another name.
+func (s *source) role() string {
+	role := s.nameInFolder
+	fills, _ := s.fills() // the file has been read with them
+	for _, f := range fills {
+		if f.declared == nil {
+			role += fmt.Sprintf(" %q=%q", f.column, f.text)
+		}
 	}
-	return location
+	return role
 }

@@ -132,3 +132,12 @@ func (tx *Tx) nextRecord(meta *metadata.Table) (*summaryRecord, error) {
 	}
 	return next, nil
 }
+
+// Batch returns the writer and the number that the option [Batch] gave the transaction,
+// or "" and 0.
+func (tx *Tx) Batch() (writer string, number int64) {
+	if b := tx.settings.batch; b != nil {
+		return b.Writer, b.Batch
+	}
+	return "", 0
+}
