@@ -18,7 +18,7 @@ var ErrFilesLeft = errors.New("not every file was loaded")
 // A Folder is a place where files arrive, each to be loaded once.
 //
 // A file is known by its location. Files are found at any depth, other than hidden,
-// temporary and marker files.
+// temporary and marker files. A symbolic link stands for the file that it leads to.
 type Folder struct {
 	Location string
 	// Globs, if there are any, pick the files. One without a slash matches a file's own
@@ -111,6 +111,10 @@ type dropped struct {
 	location string
 	// pins is set once this run has taken the digest, and ties later reads to it.
 	pins *fingerprint
+	// target is the place that a symbolic link leads to.
+	target string
+	// unusable says why it is skipped unread, if it is.
+	unusable error
 }
 
 func (f Folder) start(ctx context.Context, cat catalog.Catalog, name string, opts []table.Option) (*ingestion, error) {

@@ -26,7 +26,7 @@ type finder struct {
 	// place is the one spelling of the location that the ledger knows.
 	place string
 	globs []string
-	// warehouse is the path in the folder of a warehouse that lies there, or empty.
+	// warehouse is the place of the catalog's warehouse, or empty.
 	warehouse string
 }
 
@@ -46,12 +46,10 @@ func newFinder(ctx context.Context, cat catalog.Catalog, f Folder) (*finder, err
 	}
 	find.place = placeOf(f.Location)
 	if survey.Warehouse != "" {
-		inside, found := strings.CutPrefix(placeOf(survey.Warehouse), find.place)
-		if found && inside == "" {
-			return nil, fmt.Errorf("%s is the warehouse, whose files belong to tables", f.Location)
-		} else if found {
-			find.warehouse = inside
-		}
+		find.warehouse = placeOf(survey.Warehouse)
+	}
+	if find.warehouse == find.place {
+		return nil, fmt.Errorf("%s is the warehouse, whose files belong to tables", f.Location)
 	}
 	return find, nil
 }
@@ -92,6 +90,9 @@ func (f *finder) list(ctx context.Context) (files []*dropped, err error) {
 	if err := f.checkFolder(); err != nil {
 		return nil, err
 	}
+	if files, err = f.links(ctx); err != nil {
+		return nil, err
+	}
 	prefix := strings.TrimSuffix(f.location, "/") + "/"
 	for object, err := range f.store.List(ctx, f.location) {
 		if err != nil {
@@ -106,8 +107,14 @@ func (f *finder) list(ctx context.Context) (files []*dropped, err error) {
 	return files, nil
 }
 
+// inWarehouse reports whether a path in the folder leads into a warehouse that lies there.
+func (f *finder) inWarehouse(name string) bool {
+	inside, found := strings.CutPrefix(f.warehouse, f.place)
+	return found && strings.HasPrefix(name, inside)
+}
+
 func (f *finder) wants(name string) bool {
-	if isAside(name) || f.warehouse != "" && strings.HasPrefix(name, f.warehouse) {
+	if isAside(name) || f.inWarehouse(name) {
 		return false
 	}
 	return len(f.globs) == 0 || slices.ContainsFunc(f.globs, func(glob string) bool {

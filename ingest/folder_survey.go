@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -40,13 +41,14 @@ func (g *ingestion) survey(ctx context.Context) (fresh []*dropped, err error) {
 	}
 	if own != "" {
 		own = placeOf(own)
-		files = slices.DeleteFunc(files, func(f *dropped) bool { return strings.HasPrefix(f.key(), own) })
+		files = slices.DeleteFunc(files, func(f *dropped) bool { return strings.HasPrefix(cmp.Or(f.target, f.key()), own) })
 	}
 	for name := range g.reload {
 		if !slices.ContainsFunc(files, func(f *dropped) bool { return f.Name == name }) {
 			return nil, fmt.Errorf("cannot reload %s: it is not among the files of %s", name, g.Location)
 		}
 	}
+	g.markAliases(files)
 	g.watch.nextPass()
 	var notes []ledgerRow
 	for _, file := range files {
@@ -54,6 +56,8 @@ func (g *ingestion) survey(ctx context.Context) (fresh []*dropped, err error) {
 			return nil, err
 		}
 		switch {
+		case file.unusable != nil:
+			g.record(file, FileSkipped, file.unusable)
 		case g.recall(file) && !g.isNew(file):
 			g.settle(file)
 		case !g.isReady(file):
