@@ -121,7 +121,7 @@ func (b *builder) member(name []byte) (*builder, error) {
 	position, ok := b.positions[string(name)]
 	if !ok {
 		var err error
-		if position, err = findColumn(b.table, schema.Children(b.field.Type), string(name)); err != nil {
+		if position, err = schema.MemberLike(b.table, schema.Children(b.field.Type), string(name)); err != nil {
 			return nil, fmt.Errorf("the table has %w", err)
 		}
 		b.positions[string(name)] = position

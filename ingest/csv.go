@@ -46,7 +46,7 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 			return
 		}
 		newRow := func(c chunk) *builder { return spellings.prepare(newRowBuilder(s, zone, c.lines+1)) }
-		parseChunks(ctx, f.sieve, f.chunks(h, f.sieve.limit(chunkRows(s))), chunkParser[chunk]{
+		parseChunks(ctx, f.sieve, f.dataChunks(ctx, h, f.sieve.limit(chunkRows(s))), chunkParser[chunk]{
 			newRow: newRow,
 			whole: func(c chunk) (arrow.RecordBatch, error) {
 				if row := spellings.hasten(newRowBuilder(s, zone, c.lines+1)); f.fillByColumn(c, h, positions, row) {
@@ -67,7 +67,7 @@ func (f *csvFile) rows(ctx context.Context, s *schema.Schema, zone *time.Locatio
 func bindHeader(h header, s *schema.Schema) ([]int, error) {
 	positions, fields := make([]int, len(h.names)), rowFields(s)
 	for i, name := range h.names {
-		position, err := findColumn(s, fields, name)
+		position, err := schema.MemberLike(s, fields, name)
 		if err != nil {
 			return nil, atLine(h.line, fmt.Errorf("the table has %w", err))
 		}
@@ -104,17 +104,17 @@ func (f *csvFile) infer(ctx context.Context) (*shape, error) {
 	if err != nil || h.names == nil {
 		return &shape{}, err
 	}
-	found, err := mergeAll(parallel.Map(ctx, f.chunks(h, chunkCells), func(c chunk) (*shape, error) {
+	if err := h.checkFirstRows(); err != nil {
+		return nil, err
+	}
+	found, err := mergeAll(parallel.Map(ctx, f.dataChunks(ctx, h, chunkCells), func(c chunk) (*shape, error) {
 		defer c.recycle()
 		return f.observe(c, h)
 	}))
-	if err == nil && h.table == nil {
-		err = checkReportRows(h, found)
-	}
 	if err == nil {
 		err = f.settleSpellings(found, h.table)
 	}
-	if err == nil && found.namesLookLikeValues() {
+	if err == nil && !h.given && found.namesLookLikeValues() {
 		err = atLine(h.line, errors.New("it looks like a row, not a header; add a header, or give the table's schema"))
 	}
 	return found, err
@@ -132,7 +132,6 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 		if len(cells) > 1 && slices.EqualFunc(cells, h.names, func(c cell, name string) bool { return c.text == name }) {
 			return errors.New("the header is repeated here; load joined files one by one")
 		}
-		found.last = classifyRow(cells)
 		for i, field := range cells {
 			if h.table != nil {
 				guess.measureCell(found.members[i], field.text)
@@ -144,30 +143,6 @@ func (f *csvFile) observe(c chunk, h header) (*shape, error) {
 		return nil
 	}
 	return found, f.sieve.passMalformed(f.eachRecord(c, h, observe), f.records(c, h, observe))
-}
-
-func (f *csvFile) chunks(h header, mostRows int) iter.Seq2[chunk, error] {
-	return chunks(f.text, h.line, func(data []byte) int { return cutCSV(data, f.delimiter, mostRows) })
-}
-
-// eachRecord visits the records of c, which have a cell for each name in h.
-func (f *csvFile) eachRecord(c chunk, h header, visit func([]cell) error) error {
-	records := csvRecords{rest: view(c.data), delimiter: f.delimiter}
-	for records.rest != "" {
-		start := len(c.data) - len(records.rest)
-		err := records.next()
-		switch {
-		case err != nil:
-		case len(records.cells) == h.width && h.named == nil && slices.ContainsFunc(records.cells, hasText) && !records.isBlank():
-			err = visit(records.cells)
-		default:
-			err = f.oddRecord(h, &records, visit)
-		}
-		if err != nil {
-			return atLine(c.lineAt(start), err)
-		}
-	}
-	return nil
 }
 
 // appendCell adds a CSV field. Empty is null, except that quoted it is an empty

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -22,6 +20,9 @@ type header struct {
 	names []string
 	// line is where it ends.
 	line int
+	// rivalLine may just as well be the header, unless it is 0. Given is set if the options say.
+	rivalLine int
+	given     bool
 	// width is how many fields a row has. Unless named is nil, only those have names.
 	width int
 	named []int
@@ -43,15 +44,10 @@ func (h header) fieldOf(column int) int {
 	return h.named[column]
 }
 
-// findColumn returns the position of the field that a file calls name.
-func findColumn(s *schema.Schema, fields []schema.Field, name string) (int, error) {
-	return schema.MemberLike(s, fields, name)
-}
-
 // readHeader finds the file's layout, and leaves f.text at its first row. The names
 // of s, which may be nil, help to tell a header from a title.
 func (f *csvFile) readHeader(s *schema.Schema) (header, error) {
-	h := header{table: s}
+	h := header{table: s, given: f.options.HeaderLine > 0}
 	l, err := f.skipPreamble(&h)
 	if err != nil {
 		return h, err
@@ -80,7 +76,7 @@ func (h *header) classify() {
 	}
 	fields, required := rowFields(h.table), false
 	h.onlyText = !slices.ContainsFunc(h.names, func(name string) bool {
-		i, err := findColumn(h.table, fields, name)
+		i, err := schema.MemberLike(h.table, fields, name)
 		if err != nil {
 			return false
 		}
@@ -111,9 +107,20 @@ func (f *csvFile) skipPreamble(h *header) (layout, error) {
 	if f.options.Delimiter != 0 {
 		candidates = []byte{f.options.Delimiter}
 	}
-	l, err := findLayout(head[skip:], candidates, knownIn(h.table))
+	if h.given && head != "" {
+		lines := strings.SplitAfterN(head, "\n", min(f.options.HeaderLine, len(head)+1))
+		rest := lines[len(lines)-1]
+		if len(lines) < f.options.HeaderLine || rest == "" {
+			return layout{}, fmt.Errorf("the header is said to be on line %d, but the file, or its first %d KiB, ends before that", f.options.HeaderLine, headBytes>>10)
+		}
+		skip = len(head) - len(rest)
+	}
+	l, err := findLayout(head[skip:], candidates, knownIn(h.table), h.given)
 	if err != nil {
 		return l, err
+	}
+	if l.rival > 0 {
+		h.rivalLine = strings.Count(head[:skip+l.rival], "\n") + 1
 	}
 	f.delimiter, h.sample = l.delimiter, l.rows
 	h.line = strings.Count(head[:skip+l.skip], "\n")
@@ -128,7 +135,7 @@ func knownIn(s *schema.Schema) func(string) bool {
 	}
 	fields := rowFields(s)
 	return func(name string) bool {
-		_, err := findColumn(s, fields, name)
+		_, err := schema.MemberLike(s, fields, name)
 		return err == nil
 	}
 }
@@ -203,40 +210,4 @@ func (f *csvFile) name(h *header, text string, l layout) error {
 		f.text = bufio.NewReader(&tidied{Reader: f.text, padded: f.delimiter})
 	}
 	return nil
-}
-
-func hasText(c cell) bool { return c.text != "" }
-
-// oddRecord deals with a record that lacks text, has fields without names, or has too
-// few or too many. It visits the named cells, if they make a row.
-func (f *csvFile) oddRecord(h header, records *csvRecords, visit func([]cell) error) error {
-	cells := records.cells
-	empty := !slices.ContainsFunc(cells, hasText) || records.isBlank() && !h.onlyText
-	if len(cells) != h.width {
-		if empty || records.isBlank() {
-			return nil
-		}
-		return fmt.Errorf("it has %s, and the header on line %d has %d", english.Plural(len(cells), "field", ""), h.line, h.width)
-	}
-	// "" is a value, except from a spreadsheet that quotes every field.
-	quoted := count(cells, func(c cell) bool { return c.quoted })
-	if gap := empty && (quoted == 0 || quoted == len(cells) && quoted > 1 && !h.onlyText); gap && f.options.EmptyRows != KeepEmptyRows {
-		if h.mayBeNulls && f.options.EmptyRows != SkipEmptyRows {
-			return ErrEmptyRow
-		}
-		return nil
-	}
-	if h.named == nil {
-		return visit(cells)
-	}
-	kept := 0
-	for i, field := range cells {
-		if kept < len(h.named) && h.named[kept] == i {
-			cells[kept] = field
-			kept++
-		} else if strings.TrimSpace(field.text) != "" {
-			return fmt.Errorf("column %d has no name in the header on line %d, but holds %.60q", i+1, h.line, field.text)
-		}
-	}
-	return visit(cells[:kept])
 }

@@ -152,12 +152,7 @@ func (sp *speller) decide(ctx context.Context) ([]spelling, error) {
 	case sp.file.reopen == nil:
 		err = errLateInPipe
 	default:
-		err = sp.file.reopen(ctx, func(f *csvFile) error {
-			if _, err := f.readHeader(sp.header.table); err != nil {
-				return err
-			}
-			return gather(f)
-		})
+		err = sp.file.reread(ctx, sp.header, gather)
 	}
 	if err != nil {
 		return nil, surveyError{err}
@@ -199,17 +194,12 @@ func (sp *speller) spellings(all []evidence) ([]spelling, error) {
 // examine passes over malformed rows, which the reading of rows reports.
 func (sp *speller) examine(c chunk) ([]evidence, error) {
 	defer c.recycle()
-	found, records := make([]evidence, len(sp.columns)), csvRecords{rest: view(c.data), delimiter: sp.file.delimiter}
+	found := make([]evidence, len(sp.columns))
 	var v readings
-	for records.rest != "" {
-		if rest := records.rest; records.next() != nil {
-			_, rest, _ = strings.Cut(rest, "\n")
-			records = csvRecords{rest: rest, delimiter: records.delimiter}
-			continue
-		}
+	for cells := range wellFormed(c, sp.file.delimiter, sp.header.width) {
 		for i, column := range sp.columns {
-			if n := column.notation; (n == numbers || n == dates) && len(records.cells) == sp.header.width {
-				text := strings.TrimSpace(records.cells[sp.header.fieldOf(i)].text)
+			if n := column.notation; n == numbers || n == dates {
+				text := strings.TrimSpace(cells[sp.header.fieldOf(i)].text)
 				v.read(n, text)
 				found[i].note(&v, text)
 			}

@@ -50,6 +50,12 @@ func (f *csvFile) identify(w io.Writer) error {
 	if o.DecimalMark != 0 || o.DateOrder != 0 {
 		how += fmt.Sprintf(" %d %d", o.DecimalMark, o.DateOrder)
 	}
+	if o.TotalsRow == SkipTotalsRow {
+		how += " without totals"
+	}
+	if o.HeaderLine > 0 {
+		how += fmt.Sprintf(" from line %d", o.HeaderLine)
+	}
 	return writeIdentity(w, how, f.text)
 }
 

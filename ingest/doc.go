@@ -14,7 +14,8 @@
 //
 // CSV may be as people save it: the delimiter, the header below a title, and each
 // column's spelling of numbers and dates are found. A column that can be read in
-// two ways is [ErrAmbiguous].
+// two ways is [ErrAmbiguous], a line that may be the header [ErrHeader], and a last
+// row that may hold totals [ErrTotalsRow].
 //
 // The same Rows feed an upsert, where a column that a file or a JSON object lacks
 // is absent rather than null, and where the format may be [Debezium].

@@ -55,7 +55,7 @@ func (d *drift) survey(ctx context.Context, src *source) error {
 // compareMembers finds columns as the reading of rows does, so also by a former name.
 func (d *drift) compareMembers(id int, fields []schema.Field, found *shape) error {
 	for _, m := range found.members {
-		position, err := findColumn(d.table, fields, m.name)
+		position, err := schema.MemberLike(d.table, fields, m.name)
 		if err == nil {
 			err = d.compare(fields[position], m)
 		} else {
@@ -69,7 +69,7 @@ func (d *drift) compareMembers(id int, fields []schema.Field, found *shape) erro
 }
 
 func (d *drift) noteUnknown(id int, found *shape) error {
-	if _, err := findColumn(nil, d.neverAdd, found.name); id == 0 && err == nil {
+	if _, err := schema.MemberLike(nil, d.neverAdd, found.name); id == 0 && err == nil {
 		return nil
 	}
 	if d.unknown[id] == nil {
@@ -80,18 +80,6 @@ func (d *drift) noteUnknown(id int, found *shape) error {
 		return err
 	}
 	return member.merge(found)
-}
-
-// memberLike is member, however a file spells the name.
-func (s *shape) memberLike(name string) (*shape, error) {
-	known := make([]schema.Field, len(s.members))
-	for i, m := range s.members {
-		known[i].Name = m.name
-	}
-	if position, err := findColumn(nil, known, name); err == nil {
-		return s.members[position], nil
-	}
-	return s.member([]byte(name))
 }
 
 func (d *drift) compare(f schema.Field, found *shape) error {
@@ -158,50 +146,4 @@ func quotedPath(n *schema.Node) string {
 	}
 	slices.Reverse(names)
 	return strings.Join(names, ".")
-}
-
-// expanded spells out the structs and lists that a file declares, so that they merge
-// and compare member by member.
-func (s *shape) expanded() *shape {
-	switch t := s.declared.(type) {
-	case *schema.StructType:
-		s.seen, s.declared, s.positions = sawObject, nil, map[string]int{}
-		for i, f := range t.FieldList {
-			s.members, s.positions[f.Name] = append(s.members, &shape{name: f.Name, declared: f.Type}), i
-		}
-	case *schema.ListType:
-		s.seen, s.declared, s.element = sawArray, nil, (&shape{declared: t.Element}).expanded()
-	}
-	for _, m := range s.members {
-		m.expanded()
-	}
-	return s
-}
-
-// typeOfValues is dataType without the parts that have had no value, whose type would
-// be a guess that no later file could mend. It is nil if nothing is left.
-func (s *shape) typeOfValues() schema.Type {
-	switch {
-	case s.declared != nil:
-		return s.dataType()
-	case s.seen == 0:
-		return nil
-	case s.seen == sawArray:
-		if element := s.elementShape().typeOfValues(); element != nil {
-			return &schema.ListType{Element: element}
-		}
-		return nil
-	case s.seen == sawObject:
-		var fields []schema.Field
-		for _, m := range s.members {
-			if t := m.typeOfValues(); t != nil {
-				fields = append(fields, schema.Field{Name: m.name, Type: t, Required: m.required})
-			}
-		}
-		if fields == nil {
-			return nil
-		}
-		return &schema.StructType{FieldList: fields}
-	}
-	return s.dataType()
 }

@@ -53,7 +53,7 @@ func (a *standIns) among(fields []schema.Field, found *shape) []schema.Field {
 	below, added := make([]*shape, len(fields)), []schema.Field(nil)
 	if found != nil {
 		for _, m := range found.members {
-			if position, err := findColumn(a.table, fields, m.name); err == nil {
+			if position, err := schema.MemberLike(a.table, fields, m.name); err == nil {
 				below[position] = m
 			} else if m.typeOfValues() == nil {
 				added = append(added, a.standIn(m.name))

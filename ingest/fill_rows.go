@@ -75,7 +75,7 @@ func (f *filledFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loca
 func bindFills(fills []fill, s *schema.Schema, zone *time.Location) ([]boundFill, *schema.Schema, error) {
 	bound, fields := make([]boundFill, len(fills)), slices.Clone(s.Fields())
 	for i, f := range fills {
-		position, err := findColumn(s, fields, f.column)
+		position, err := schema.MemberLike(s, fields, f.column)
 		if err != nil {
 			return nil, nil, fmt.Errorf("the table has %w", err)
 		}

@@ -121,7 +121,7 @@ func hasColumn(s *schema.Schema, name string) bool {
 	if s == nil {
 		return false
 	}
-	_, err := findColumn(s, s.Fields(), name)
+	_, err := schema.MemberLike(s, s.Fields(), name)
 	return err == nil
 }
 
@@ -136,19 +136,4 @@ func (g *guesser) jsonDate(s *shape, text string) string {
 		return view(v.plain[order.reading])
 	}
 	return text
-}
-
-// adoptNames renames the columns that earlier files spell another way.
-func (s *shape) adoptNames(earlier *shape) {
-	fields := earlier.fields()
-	for _, m := range s.members {
-		if _, same := earlier.positions[m.name]; same || m.declared != nil {
-			continue
-		}
-		if i, err := findColumn(nil, fields, m.name); err == nil {
-			if _, taken := s.positions[fields[i].Name]; !taken {
-				s.positions[fields[i].Name], m.name = s.positions[m.name], fields[i].Name
-			}
-		}
-	}
 }

@@ -41,6 +41,10 @@ type Options struct {
 	DateOrder   DateOrder
 	// EmptyRows settles what a CSV row without values is.
 	EmptyRows EmptyRows
+	// TotalsRow settles what a last row of CSV that seems to hold totals is.
+	TotalsRow TotalsRow
+	// HeaderLine, if it is set, is the line of CSV that has the header, counted from 1.
+	HeaderLine int
 	// Assume says how [Debezium] events encode values, where they do not tell.
 	Assume Assumptions
 	// Unavailable is the connector's unavailable.value.placeholder, if it has one

@@ -32,13 +32,9 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 		}
 		var earlierRows int64
 		for batch, err := range batches {
-			target := s
-			if err == nil && merge.IsOffered(s) {
-				target, err = givenPart(s, batch)
-			}
 			if err == nil {
 				batch, err = f.sieve.conform(ctx, batch, own, func(b arrow.RecordBatch) (arrow.RecordBatch, error) {
-					return schema.Conform(b, target, zone)
+					return conform(b, s, zone)
 				})
 			}
 			if misfit, ok := errors.AsType[*schema.ValueError](err); ok {
@@ -56,6 +52,18 @@ func (f *parquetFile) rows(ctx context.Context, s *schema.Schema, zone *time.Loc
 			}
 		}
 	}
+}
+
+// conform is [schema.Conform] for a file's batch, whose names may be spelled otherwise.
+func conform(batch arrow.RecordBatch, s *schema.Schema, zone *time.Location) (_ arrow.RecordBatch, err error) {
+	batch = withTableNames(batch, s)
+	defer batch.Release()
+	if merge.IsOffered(s) {
+		if s, err = givenPart(s, batch); err != nil {
+			return nil, err
+		}
+	}
+	return schema.Conform(batch, s, zone)
 }
 
 func (f *parquetFile) infer(ctx context.Context) (*shape, error) {

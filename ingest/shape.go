@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -28,8 +27,6 @@ type shape struct {
 	ruledOut scalars
 	spelled  spelledShape
 	reach    reach
-	// last is the latest row of a CSV file.
-	last lastRow
 	// members are an object's, in the order first seen.
 	members   []*shape
 	positions map[string]int
@@ -86,7 +83,6 @@ func (s *shape) merge(other *shape) error {
 	s.ruledOut |= other.ruledOut
 	s.spelled.merge(other.spelled)
 	s.reach.merge(other.reach)
-	s.last = cmp.Or(other.last, s.last)
 	s.declared = holdingBoth(s.declared, other.declared)
 	if other.element != nil {
 		return s.elementShape().merge(other.element)
@@ -153,4 +149,77 @@ func (s *shape) dataType() schema.Type {
 		return &schema.ListType{Element: s.elementShape().dataType()}
 	}
 	return schema.String
+}
+
+// adoptNames renames the columns that earlier files spell another way.
+func (s *shape) adoptNames(earlier *shape) {
+	fields := earlier.fields()
+	for _, m := range s.members {
+		if _, same := earlier.positions[m.name]; same {
+			continue
+		}
+		if i, err := schema.MemberLike(nil, fields, m.name); err == nil {
+			if _, taken := s.positions[fields[i].Name]; !taken {
+				s.positions[fields[i].Name], m.name = s.positions[m.name], fields[i].Name
+			}
+		}
+	}
+}
+
+// memberLike is member, however a file spells the name.
+func (s *shape) memberLike(name string) (*shape, error) {
+	known := make([]schema.Field, len(s.members))
+	for i, m := range s.members {
+		known[i].Name = m.name
+	}
+	if position, err := schema.MemberLike(nil, known, name); err == nil {
+		return s.members[position], nil
+	}
+	return s.member([]byte(name))
+}
+
+// expanded spells out the structs and lists that a file declares, so that they merge
+// and compare member by member.
+func (s *shape) expanded() *shape {
+	switch t := s.declared.(type) {
+	case *schema.StructType:
+		s.seen, s.declared, s.positions = sawObject, nil, map[string]int{}
+		for i, f := range t.FieldList {
+			s.members, s.positions[f.Name] = append(s.members, &shape{name: f.Name, declared: f.Type}), i
+		}
+	case *schema.ListType:
+		s.seen, s.declared, s.element = sawArray, nil, (&shape{declared: t.Element}).expanded()
+	}
+	for _, m := range s.members {
+		m.expanded()
+	}
+	return s
+}
+
+// typeOfValues is dataType without the parts that have had no value, whose type would
+// be a guess that no later file could mend. It is nil if nothing is left.
+func (s *shape) typeOfValues() schema.Type {
+	switch {
+	case s.declared != nil:
+		return s.dataType()
+	case s.seen == 0:
+		return nil
+	case s.seen == sawArray:
+		if element := s.elementShape().typeOfValues(); element != nil {
+			return &schema.ListType{Element: element}
+		}
+		return nil
+	case s.seen == sawObject:
+		var fields []schema.Field
+		for _, m := range s.members {
+			if t := m.typeOfValues(); t != nil {
+				fields = append(fields, schema.Field{Name: m.name, Type: t, Required: m.required})
+			}
+		}
+		if fields == nil {
+			return nil
+		}
+		return &schema.StructType{FieldList: fields}
+	}
+	return s.dataType()
 }

@@ -177,6 +177,10 @@ func hintFor(err error) string {
 		return "Say which with --date-order dmy or --date-order mdy."
 	case errors.Is(err, ingest.ErrTextEncoding), errors.Is(err, schema.ErrNotUTF8):
 		return "Name the file's encoding, as in --encoding windows-1252."
+	case errors.Is(err, ingest.ErrTotalsRow):
+		return "Leave it out with --totals-row skip, or load it with --totals-row keep."
+	case errors.Is(err, ingest.ErrHeader):
+		return "Name the header's line with --header-line."
 	case errors.Is(err, ingest.ErrEmptyRow):
 		return "Say which with --empty-rows keep or --empty-rows skip."
 	case errors.Is(err, ingest.ErrEmpty), errors.Is(err, ingest.ErrNoEventSchema):

@@ -19,6 +19,8 @@ import (
 type inputFlags struct {
 	format, delimiter, emptyRows     textFlag
 	encoding, decimalMark, dateOrder textFlag
+	totalsRow                        textFlag
+	headerLine                       int
 	fill                             fillFlags
 	// Only upsert offers these.
 	assume      assumeFlag
@@ -29,6 +31,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.format, "format", "read files as `FORMAT`: parquet, csv, tsv, json or jsonl (default: by their names)")
 	cmd.Flags().Var(&f.delimiter, "delimiter", "the `CHARACTER` between fields (default: as the first lines show)")
 	cmd.Flags().Var(&f.emptyRows, "empty-rows", "`keep|skip` CSV rows whose fields are all empty (default: skip them)")
+	cmd.Flags().Var(&f.totalsRow, "totals-row", "`keep|skip` a last CSV row that seems to hold totals (default: refuse the file)")
+	cmd.Flags().IntVar(&f.headerLine, "header-line", 0, "the `NUMBER` of the CSV line that has the header (default: as the first lines show)")
 	cmd.Flags().Var(&f.encoding, "encoding", "the `NAME` of the text's encoding, such as windows-1252 (default: utf-8)")
 	cmd.Flags().Var(&f.decimalMark, "decimal-mark", "whether numbers have a decimal `point|comma` (default: as each column shows)")
 	cmd.Flags().Var(&f.dateOrder, "date-order", "`dmy|mdy`: whether 03/04/2026 has the day or the month first (default: as each column shows)")
@@ -36,6 +40,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	completeFlag(cmd, "date-order", "dmy", "mdy")
 	f.fill.register(cmd)
 	completeFlag(cmd, "empty-rows", "keep", "skip")
+	completeFlag(cmd, "totals-row", "keep", "skip")
 	completeFlag(cmd, "format", "parquet", "csv", "tsv", "json", "jsonl")
 }
 
@@ -51,6 +56,13 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 		o.EmptyRows = ingest.SkipEmptyRows
 	default:
 		return o, usagef("--empty-rows takes keep or skip")
+	}
+	o.TotalsRow = map[textFlag]ingest.TotalsRow{"keep": ingest.KeepTotalsRow, "skip": ingest.SkipTotalsRow}[f.totalsRow]
+	if f.totalsRow != "" && o.TotalsRow == ingest.RefuseTotalsRow {
+		return o, usagef("--totals-row takes keep or skip")
+	}
+	if o.HeaderLine = f.headerLine; o.HeaderLine < 0 {
+		return o, usagef("--header-line counts from 1")
 	}
 	o.Encoding = string(f.encoding)
 	o.DecimalMark = map[textFlag]ingest.DecimalMark{"point": ingest.DecimalPoint, "comma": ingest.DecimalComma}[f.decimalMark]

@@ -1,0 +1,65 @@
+package ingest
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/lakekit/lakekit/schema"
+)
+
+// withTableNames returns batch, whose memory it shares, with its columns and nested fields
+// named as s names them. The caller releases it. [schema.Conform] refuses those that match none.
+func withTableNames(batch arrow.RecordBatch, s *schema.Schema) arrow.RecordBatch {
+	fields, columns := batch.Schema().Fields(), make([]arrow.Array, batch.NumCols())
+	for i, values := range batch.Columns() {
+		data := renamedMember(&fields[i], values.Data(), s, s.Fields())
+		columns[i] = array.MakeFromData(data)
+		data.Release()
+		defer columns[i].Release()
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, batch.NumRows())
+}
+
+// renamedMember makes own the one of fields that it matches, and returns its data.
+func renamedMember(own *arrow.Field, data arrow.ArrayData, s *schema.Schema, fields []schema.Field) arrow.ArrayData {
+	position, err := schema.MemberLike(s, fields, own.Name)
+	if err != nil {
+		data.Retain()
+		return data
+	}
+	if _, err := schema.Member(s, fields, own.Name); err != nil { // or errors could not tell two spellings apart
+		own.Name = fields[position].Name
+	}
+	data = renamedWithin(data, s, fields[position].Type)
+	own.Type = data.DataType()
+	return data
+}
+
+func renamedWithin(data arrow.ArrayData, s *schema.Schema, t schema.Type) arrow.ArrayData {
+	var children []arrow.ArrayData
+	defer func() {
+		for _, child := range children {
+			child.Release()
+		}
+	}()
+	fields := schema.Children(t)
+	switch id, kind := data.DataType().ID(), schema.KindOf(t); {
+	case id == arrow.STRUCT && kind == schema.KindStruct:
+		members := data.DataType().(*arrow.StructType).Fields()
+		for i, child := range data.Children() {
+			children = append(children, renamedMember(&members[i], child, s, fields))
+		}
+		return withChildren(data, arrow.StructOf(members...), children...)
+	case id == arrow.LIST && kind == schema.KindList:
+		children = append(children, renamedWithin(data.Children()[0], s, fields[0].Type))
+		return withChildren(data, arrow.ListOf(children[0].DataType()), children...)
+	case id == arrow.MAP && kind == schema.KindMap:
+		entries := data.Children()[0]
+		keys, values := renamedWithin(entries.Children()[0], s, fields[0].Type), renamedWithin(entries.Children()[1], s, fields[1].Type)
+		renamed := arrow.MapOf(keys.DataType(), values.DataType())
+		children = append(children, withChildren(entries, renamed.Elem(), keys, values), keys, values)
+		return withChildren(data, renamed, children[0])
+	}
+	data.Retain()
+	return data
+}
