@@ -43,7 +43,7 @@ func restServers(s *settings) []workload {
 	}
 	return []workload{
 		row("serve-load", "each loads its own table", traffic{connections, 4000, loads}),
-		row("serve-commit", "each commits appends to its own table", traffic{connections, 800, separateAppends}),
+		row("serve-commit", "each commits appends to its own table", traffic{connections, 1600, separateAppends}),
 		row("serve-race", "all commit appends to one branch, with reload and retry", traffic{1, 100, racingAppends}),
 		row("serve-tag", "all commit tags to one table", traffic{1, 300, tags}),
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,6 +58,9 @@ func (l *lab) newServedTable(s *restServer, snapshots int) (*servedTable, error)
 		return nil, err
 	}
 	if t.last, err = t.original.Head(metadata.Main); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(strings.TrimPrefix(t.original.MetadataLocation(), "file://"), 0o750); err != nil {
 		return nil, err
 	}
 	t.refs = maps.Clone(t.original.Refs)
