@@ -18,6 +18,9 @@ func Place(location string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
+	if surelyNoLinks(path) {
+		return path
+	}
 	links := maxLinks
 	return filepath.ToSlash(withoutLinks(path, &links))
 }
