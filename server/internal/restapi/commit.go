@@ -26,6 +26,7 @@ type proposal struct {
 	name catalog.Ident
 	catalog.Change
 	creates bool
+	base    *catalog.Entry // a guess at the table's current version, or nil
 }
 
 func (r commitRequest) propose(name catalog.Ident) (p proposal, err error) {
@@ -55,7 +56,7 @@ func (a *api) commitTable(c *call) error {
 	if err != nil {
 		return err
 	}
-	return a.replyTable(c, entries[0], allSnapshots)
+	return c.replyCommitted(entries[0])
 }
 
 func (a *api) commitTransaction(c *call) error {
@@ -108,6 +109,18 @@ func (a *api) commit(caller context.Context, proposals ...proposal) ([]*catalog.
 	}
 	defer release()
 
+	if base := a.takeRecent(proposals); base != nil {
+		// A swap that wins proves the guess right. A refusal may be due to the guess alone.
+		guess := proposals[0]
+		guess.base = base
+		if entries, err := a.commitInTurn(ctx, guess); err == nil || errors.Is(err, catalog.ErrUnknown) {
+			return entries, err
+		}
+	}
+	return a.commitInTurn(ctx, proposals...)
+}
+
+func (a *api) commitInTurn(ctx context.Context, proposals ...proposal) (_ []*catalog.Entry, err error) {
 	changes := make([]catalog.TableChange, len(proposals))
 	for i, p := range proposals {
 		prepare := a.prepareChange
@@ -125,6 +138,7 @@ func (a *api) commit(caller context.Context, proposals ...proposal) ([]*catalog.
 		return nil, err
 	}
 	for i, p := range proposals {
+		a.keepRecent(entries[i])
 		if p.creates {
 			access.Changed(ctx, "create table", p.name.String())
 		} else if len(p.Updates) > 0 && entries[i].Location != changes[i].Base.Location {
@@ -134,8 +148,11 @@ func (a *api) commit(caller context.Context, proposals ...proposal) ([]*catalog.
 	return entries, nil
 }
 
-func (a *api) prepareChange(ctx context.Context, p proposal) (catalog.TableChange, error) {
-	base, err := a.load(ctx, p.name)
+func (a *api) prepareChange(ctx context.Context, p proposal) (_ catalog.TableChange, err error) {
+	base := p.base
+	if base == nil {
+		base, err = a.load(ctx, p.name)
+	}
 	if err == nil {
 		err = a.admit(ctx, claim{name: p.name, locations: metadata.Locations(p.Updates...), held: foldersOf(base.Metadata)})
 	}

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -109,15 +111,10 @@ func (a *api) explainLoad(ctx context.Context, s subject, err error) error {
 
 // replyTable answers with a version of a table, or with a staged one.
 func (a *api) replyTable(c *call, entry *catalog.Entry, f form) error {
-	meta := entry.Metadata
-	if f == refSnapshots {
-		meta = meta.WithoutHistory()
-	}
-	encoded, err := meta.JSON(nil)
+	body, err := f.render(nil, entry)
 	if err != nil {
 		return err
 	}
-	body := envelop(entry.Location, encoded)
 	if entry.Location != "" {
 		a.cache.Put(f.key(entry.Name), rendering{entry.Location, body}, int64(cap(body)))
 		c.w.Header().Set("ETag", f.etag(entry.Location))
@@ -126,16 +123,40 @@ func (a *api) replyTable(c *call, entry *catalog.Entry, f form) error {
 	return nil
 }
 
-// envelop makes the reply around metadata by hand, as the JSON library would read it all again.
-func envelop(location string, metadata []byte) []byte {
-	body := append(make([]byte, 0, len(metadata)+len(location)+64), '{')
+var replyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// replyCommitted keeps no rendering. On a busy table the next commit would soon outdate
+// it, and collecting it costs more than rendering it again for a load.
+func (c *call) replyCommitted(entry *catalog.Entry) (err error) {
+	body := replyBuffers.Get().(*[]byte)
+	defer replyBuffers.Put(body)
+	if *body, err = allSnapshots.render(*body, entry); err == nil {
+		c.w.Header().Set("ETag", allSnapshots.etag(entry.Location))
+		c.send(http.StatusOK, *body)
+	}
+	return err
+}
+
+// render reuses the memory of buf, which may be nil.
+func (f form) render(buf []byte, entry *catalog.Entry) ([]byte, error) {
+	meta := entry.Metadata
+	if f == refSnapshots {
+		meta = meta.WithoutHistory()
+	}
+	body := slices.Grow(openEnvelope(buf[:0], entry.Location), meta.Size())
+	encoded, err := meta.JSON(body[len(body):]) // in place, if it fits
+	return append(append(body, encoded...), '}'), err
+}
+
+// openEnvelope begins the reply around metadata by hand, as the JSON library would read it all again.
+func openEnvelope(body []byte, location string) []byte {
+	body = append(body, '{')
 	if location != "" {
 		body = append(body, `"metadata-location":`...)
 		body, _ = jsontext.AppendQuote(body, location) // it replaces what is not UTF-8
 		body = append(body, ',')
 	}
-	body = append(body, `"config":{},"metadata":`...)
-	return append(append(body, metadata...), '}')
+	return append(body, `"config":{},"metadata":`...)
 }
 
 // reportMetrics keeps nothing of a report: a commit's figures are in its snapshot, and

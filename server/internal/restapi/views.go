@@ -13,7 +13,7 @@ import (
 func (c *call) replyView(entry *catalog.ViewEntry) error {
 	encoded, err := entry.Metadata.Encode()
 	if err == nil {
-		c.send(http.StatusOK, envelop(entry.Location, encoded))
+		c.send(http.StatusOK, append(append(openEnvelope(nil, entry.Location), encoded...), '}'))
 	}
 	return err
 }
