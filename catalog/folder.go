@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"unicode"
@@ -12,9 +13,15 @@ import (
 )
 
 // NamespaceFolder returns the folder of a warehouse in which a namespace's new tables
-// and views go. Different namespaces may share one.
+// and views go. Each has its own, since rights to files are given by folder.
 func NamespaceFolder(warehouse, namespace string) string {
-	return storage.Join(warehouse, folderName(namespace))
+	folder := folderName(namespace)
+	// Only a folder with a hash has "--", so no name can spell another's.
+	if folder != namespace || strings.Contains(folder, "--") {
+		sum := sha256.Sum256([]byte(namespace))
+		folder = fmt.Sprintf("%s--%x", folder, sum[:8])
+	}
+	return storage.Join(warehouse, folder)
 }
 
 // NewFolder picks a location below parent for a new table or view, and creates nothing.
