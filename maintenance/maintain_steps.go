@@ -117,11 +117,14 @@ func maintainHistory(ctx context.Context, t *table.Table, dryRun bool, step *Mai
 	if err != nil {
 		return err
 	}
-	run := plan.Run
-	if dryRun {
-		run = plan.Preview
+	done := ExpiryReport{HeldBy: plan.HeldBy}
+	switch {
+	case len(plan.Snapshots)+len(plan.Refs) == 0: // Run would survey the catalog all the same
+	case dryRun:
+		done, err = plan.Preview(ctx)
+	default:
+		done, err = plan.Run(ctx)
 	}
-	done, err := run(ctx)
 	step.SnapshotsExpired, step.FilesDeleted, step.BytesDeleted = int64(done.Expired), done.Files, done.Bytes
 	if len(done.HeldBy) > 0 {
 		step.Reason = fmt.Sprintf("consumers hold older snapshots: %q", done.HeldBy)
@@ -130,7 +133,7 @@ func maintainHistory(ctx context.Context, t *table.Table, dryRun bool, step *Mai
 }
 
 func maintainOrphans(ctx context.Context, t *table.Table, dryRun bool, step *MaintainStep) error {
-	plan, err := PlanOrphans(ctx, t, OrphanOptions{})
+	plan, err := planOrphans(ctx, &orphanSearch{table: t, cutoff: time.Now().Add(-DefaultOrphanAge), ownerLater: true})
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,11 @@ func PlanOrphans(ctx context.Context, t *table.Table, o OrphanOptions) (*OrphanP
 	if age < MinOrphanAge {
 		return nil, noOrphansDeleted(t, fmt.Errorf("an age of %v is refused: %w", age, ErrOrphanAge))
 	}
-	s := &orphanSearch{table: t, cutoff: time.Now().Add(-age)}
+	return planOrphans(ctx, &orphanSearch{table: t, cutoff: time.Now().Add(-age)})
+}
+
+func planOrphans(ctx context.Context, s *orphanSearch) (*OrphanPlan, error) {
+	t := s.table
 	if err := s.run(ctx); err != nil {
 		return nil, noOrphansDeleted(t, err)
 	}

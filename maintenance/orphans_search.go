@@ -32,6 +32,9 @@ type orphanSearch struct {
 	// purging also finds checksums and unreached manifests of any age, and resumed
 	// allows for files that a purge has deleted already.
 	purging, resumed bool
+	// ownerLater puts off [checkSoleOwner] until a file turns up that the table does not
+	// reach. The check reads the whole catalog, and most tables have no such file.
+	ownerLater bool
 
 	live        filesInUse
 	home        home
@@ -50,14 +53,19 @@ func (s *orphanSearch) run(ctx context.Context) (err error) {
 	if err := s.live.update(ctx); err != nil {
 		return err
 	}
-	if s.home, err = checkSoleOwner(ctx, s.table.Catalog(), s.live.entry); err != nil {
+	if s.ownerLater {
+		err = checkInPlace(s.live.entry)
+	} else {
+		err = s.checkOwner(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	shown := make([]bool, s.live.expected.len())
 	for _, root := range s.live.folders.roots() {
 		for object, err := range s.live.entry.Files.List(ctx, root.location) {
 			if err == nil {
-				err = s.consider(root, object, shown)
+				err = s.consider(ctx, root, object, shown)
 			}
 			if err != nil {
 				return err
@@ -75,7 +83,13 @@ func (s *orphanSearch) run(ctx context.Context) (err error) {
 	return s.judgeStrays(ctx)
 }
 
-func (s *orphanSearch) consider(root ownFolder, object storage.Object, shown []bool) error {
+func (s *orphanSearch) checkOwner(ctx context.Context) (err error) {
+	s.ownerLater = false
+	s.home, err = checkSoleOwner(ctx, s.table.Catalog(), s.live.entry)
+	return err
+}
+
+func (s *orphanSearch) consider(ctx context.Context, root ownFolder, object storage.Object, shown []bool) error {
 	if s.listed++; s.listed%filesPerDelete == 0 {
 		s.table.ReportProgress(table.Progress{Done: s.listed})
 	}
@@ -84,6 +98,11 @@ func (s *orphanSearch) consider(root ownFolder, object storage.Object, shown []b
 		return nil
 	}
 	subject := checksummed(object.Location)
+	if s.ownerLater && !s.live.has(subject) {
+		if err := s.checkOwner(ctx); err != nil {
+			return err
+		}
+	}
 	folder, name := s.live.expected.file(subject)
 	orphan := File{Location: object.Location, Size: object.Size}
 	switch {
