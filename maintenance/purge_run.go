@@ -151,7 +151,7 @@ func (p *PurgePlan) destroy(ctx context.Context, entry *catalog.Entry, done *Rem
 	} else if last.Location == p.planned {
 		done.count(last)
 	}
-	storage.RemoveEmptyFolders(entry.Metadata.Location)
+	storage.RemoveEmptyFolders(context.WithoutCancel(ctx), entry.Files.Store, entry.Metadata.Location)
 	return nil
 }
 

@@ -61,3 +61,16 @@ func TestCleanUpsSeeTheFoldersOfTablesOutside(t *testing.T) {
 		t.Errorf("got %v, want the folder to be found shared", err)
 	}
 }
+
+func TestEmptyFoldersOutsideStay(t *testing.T) {
+	warehouse := t.TempDir()
+	store := tabletest.Must(confine.New(warehouse))(t).Store(storage.New(nil))
+	for parent, stays := range map[string]bool{warehouse: false, t.TempDir(): true} {
+		folder := filepath.Join(parent, "t")
+		tabletest.Must(0, os.MkdirAll(filepath.Join(folder, "data"), 0o700))(t)
+		storage.RemoveEmptyFolders(t.Context(), store, folder)
+		if _, err := os.Stat(folder); (err == nil) != stays {
+			t.Errorf("%s: got %v, want it to stay: %t", folder, err, stays)
+		}
+	}
+}
