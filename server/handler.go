@@ -28,7 +28,7 @@ const (
 // [Server.Listen] for each connection, but the limits on slow clients are that server's.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	started := time.Now()
-	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), s.limits.work)
 	defer cancel()
 	r = r.WithContext(ctx)
 	r.Pattern = "" // an outer mux's

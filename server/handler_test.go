@@ -124,3 +124,18 @@ func TestHealthFollowsTheCatalog(t *testing.T) {
 		t.Errorf("got %d, and with the catalog closed %d", before, after)
 	}
 }
+
+func TestReportsAreCounted(t *testing.T) {
+	lake := tabletest.NewLake(t)
+	lake.Create("db.t", "id long")
+	s := tabletest.Must(New(lake.Catalog))(t)
+	for _, kind := range []string{"scan-report", "scan-report", "commit-report", "mine"} {
+		answer(s, "POST", "/v1/namespaces/db/tables/t/metrics", strings.NewReader(`{"report-type": "`+kind+`"}`))
+	}
+	metrics := answer(s, "GET", "/metrics", nil).Body.String()
+	for _, want := range []string{`{kind="scan"} 2`, `{kind="commit"} 1`, `{kind="other"} 1`} {
+		if !strings.Contains(metrics, "lakekit_reports_total"+want+"\n") {
+			t.Errorf("there is no %s in\n%s", want, metrics)
+		}
+	}
+}

@@ -15,17 +15,22 @@ import (
 var ErrExposed = errors.New("the server would be open to the network")
 
 const (
-	maxHeaderSize  = 64 << 10
-	maxBodySize    = 16 << 20
-	headerTimeout  = 10 * time.Second
-	readTimeout    = time.Minute
-	requestTimeout = 2 * time.Minute
-	// writeTimeout leaves a commit that was sent just before requestTimeout time to settle.
-	writeTimeout = 5 * time.Minute
-	// idleTimeout is longer than clients keep a connection: a commit sent on one that
-	// is being closed has an unknown outcome.
-	idleTimeout = 15 * time.Minute
+	maxHeaderSize = 64 << 10
+	maxBodySize   = 16 << 20
 )
+
+type timeLimits struct{ header, read, work, write, idle time.Duration }
+
+var usualLimits = timeLimits{
+	header: 10 * time.Second,
+	read:   time.Minute,
+	work:   2 * time.Minute,
+	// It leaves a commit that was sent at the end of the work time to settle.
+	write: 5 * time.Minute,
+	// It is longer than clients keep a connection: a commit sent on one that is being
+	// closed has an unknown outcome.
+	idle: 15 * time.Minute,
+}
 
 // listenTCP is a variable so that tests of other addresses than loopback open nothing.
 var listenTCP = net.ListenTCP
@@ -74,10 +79,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}),
 		TLSConfig:         s.tls.Clone(),
 		MaxHeaderBytes:    maxHeaderSize,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       readTimeout,
-		WriteTimeout:      writeTimeout,
-		IdleTimeout:       idleTimeout,
+		ReadHeaderTimeout: s.limits.header,
+		ReadTimeout:       s.limits.read,
+		WriteTimeout:      s.limits.write,
+		IdleTimeout:       s.limits.idle,
 		ErrorLog:          slog.NewLogLogger(s.log.Logger.Handler(), slog.LevelWarn),
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -96,7 +101,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 	})
 	<-ctx.Done()
-	err := shutDown(context.WithoutCancel(ctx), web)
+	err := s.shutDown(context.WithoutCancel(ctx), web)
 	answering.Lock()
 	defer answering.Unlock()
 	if running.Wait(); !errors.Is(failure, http.ErrServerClosed) {
@@ -105,8 +110,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return err
 }
 
-func shutDown(ctx context.Context, web *http.Server) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+func (s *Server) shutDown(ctx context.Context, web *http.Server) error {
+	ctx, cancel := context.WithTimeout(ctx, s.limits.write)
 	defer cancel()
 	if err := web.Shutdown(ctx); err != nil {
 		return errors.Join(fmt.Errorf("wait for the last requests: %w", err), web.Close())

@@ -18,6 +18,7 @@ type metrics struct {
 	requests   *prometheus.CounterVec
 	seconds    *prometheus.HistogramVec
 	changes    *prometheus.CounterVec
+	reports    *prometheus.CounterVec
 	runs       *prometheus.CounterVec
 	maintained prometheus.Gauge
 }
@@ -37,6 +38,9 @@ func newMetrics() *metrics {
 		changes: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "lakekit_changes_total", Help: "Changes made to the catalog through this server.",
 		}, []string{"action"}),
+		reports: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "lakekit_reports_total", Help: "Scans and commits that engines reported.",
+		}, []string{"kind"}),
 		runs: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "lakekit_maintenance_runs_total", Help: "Runs of scheduled maintenance.",
 		}, []string{"outcome"}),
@@ -50,5 +54,7 @@ func (m *metrics) served(route string, status int, took time.Duration) {
 	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 	m.seconds.WithLabelValues(route).Observe(took.Seconds())
 }
+
+func (m *metrics) reported(kind string) { m.reports.WithLabelValues(kind).Inc() }
 
 func (m *metrics) changed(action string) { m.changes.WithLabelValues(action).Inc() }

@@ -32,6 +32,7 @@ type Server struct {
 	tls     *tls.Config
 	log     access.Log
 	metrics *metrics
+	limits  timeLimits
 }
 
 // New returns the server of a SQLite or PostgreSQL catalog that has a warehouse. It
@@ -72,8 +73,8 @@ func newGuarded(set settings) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{site: site, tls: set.tls, metrics: newMetrics()}
-	s.log = access.Log{Logger: cmp.Or(set.logger, slog.New(slog.DiscardHandler)), OnChange: s.metrics.changed}
+	s := &Server{site: site, tls: set.tls, metrics: newMetrics(), limits: usualLimits}
+	s.log = access.Log{Logger: cmp.Or(set.logger, slog.New(slog.DiscardHandler)), OnChange: s.metrics.changed, OnReport: s.metrics.reported}
 	for i, token := range set.tokens {
 		if err := token.addTo(&s.keys); err != nil {
 			return nil, fmt.Errorf("token %d: %w", i+1, err)

@@ -46,7 +46,7 @@ func (c *restCatalog) Commit(ctx context.Context, base *catalog.Entry, change ca
 // attempt makes one try on top of base. If that is not done and has no error, next is
 // a later version to try on.
 func (c *restCatalog) attempt(caller context.Context, base *catalog.Entry, change catalog.Change) (next *catalog.Entry, done bool, err error) {
-	p, err := propose(base, change)
+	p, err := c.propose(base, change)
 	if err == nil && change.Ready != nil {
 		err = change.Ready()
 	}
@@ -89,14 +89,10 @@ func (c *restCatalog) attempt(caller context.Context, base *catalog.Entry, chang
 // overlaps in time with any change that a fresh version misses: it counts as the earlier.
 func (c *restCatalog) needsLook(base *catalog.Entry, change catalog.Change, p *proposal) bool {
 	last := c.lastSeen(base.Name)
-	if p.Unique && last.location == base.Location && time.Since(last.at) < freshFor {
+	if p.OnlyOn != "" || p.Unique && last.location == base.Location && time.Since(last.at) < freshFor {
 		return false
 	}
-	return slices.ContainsFunc(change.Requirements, func(r metadata.Requirement) bool {
-		_, ours := r.(metadata.AssertThat)
-		_, version := r.(metadata.AssertFormatVersion)
-		return ours || version
-	})
+	return slices.ContainsFunc(change.Requirements, isBeyondProtocol)
 }
 
 func sameFieldIDs(staged, made *catalog.Entry) bool {

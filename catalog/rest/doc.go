@@ -16,4 +16,6 @@
 //     A commit that lands between the two is not seen.
 //
 // An update that the protocol lacks fails with [errors.ErrUnsupported].
+//
+// lakekit's own server takes what the protocol lacks, so there neither gap exists.
 package rest

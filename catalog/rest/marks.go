@@ -34,6 +34,8 @@ func (p *proposal) mark(base, next *metadata.Table, updates []metadata.Update) {
 			aspects = append(aspects, "ref "+u.Name)
 		case metadata.RemoveSnapshotRef:
 			aspects = append(aspects, "ref "+u.Name)
+		case metadata.TrimMetadataLog:
+			aspects = append(aspects, "log "+u.Through)
 		case metadata.SetProperties:
 			for key := range u.Updates {
 				aspects = append(aspects, "property "+key)
@@ -84,6 +86,9 @@ func stateOf(meta *metadata.Table, aspect string) string {
 		if value, set := meta.Properties[name]; set {
 			return digest(value)
 		}
+	case "log":
+		log, _ := meta.MetadataLog() // one that is damaged lists nothing
+		return digest(slices.ContainsFunc(log, func(e metadata.FileLogEntry) bool { return e.File == name }))
 	case "snapshot":
 		id, _ := strconv.ParseInt(name, 10, 64)
 		if s, err := meta.Snapshot(id); err == nil {

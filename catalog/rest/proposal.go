@@ -26,6 +26,7 @@ type proposal struct {
 
 	Requirements []json.RawMessage `json:"requirements"`
 	Updates      []json.RawMessage `json:"updates,omitempty"`
+	extras
 
 	// Marks are true of the version that it makes, and were not of the one before.
 	Marks marks `json:"marks"`
@@ -36,7 +37,7 @@ type proposal struct {
 }
 
 // propose checks a change against base, and words it for the server.
-func propose(base *catalog.Entry, change catalog.Change) (*proposal, error) {
+func (c *restCatalog) propose(base *catalog.Entry, change catalog.Change) (*proposal, error) {
 	meta := base.Metadata
 	if err := meta.Check(change.Requirements...); err != nil {
 		return nil, err
@@ -47,6 +48,9 @@ func propose(base *catalog.Entry, change catalog.Change) (*proposal, error) {
 	}
 	p := &proposal{Table: base.Name, UUID: meta.UUID, From: base.Location}
 	p.mark(meta, next, change.Updates)
+	if c.config.Properties[extrasProperty] == "true" && base.Location != "" {
+		p.extras, change.Updates = splitExtras(base, change)
+	}
 
 	requirements, probes := enforceable(meta, change)
 	var creation []jsontext.Value
@@ -132,7 +136,11 @@ func assertRef(meta *metadata.Table, name string) metadata.Requirement {
 }
 
 func (p *proposal) body() ([]byte, error) {
-	return json.Marshal(map[string][]json.RawMessage{"requirements": p.Requirements, "updates": append([]json.RawMessage{}, p.Updates...)})
+	return json.Marshal(struct {
+		Requirements []json.RawMessage `json:"requirements"`
+		Updates      []json.RawMessage `json:"updates"`
+		extras
+	}{p.Requirements, append([]json.RawMessage{}, p.Updates...), p.extras})
 }
 
 func (p *proposal) requirements() (all []metadata.Requirement, err error) {
@@ -144,7 +152,11 @@ func (p *proposal) requirements() (all []metadata.Requirement, err error) {
 }
 
 // obstacle returns why the server would now refuse the proposal, or nil.
-func (p *proposal) obstacle(meta *metadata.Table) (reason, err error) {
+func (p *proposal) obstacle(current *catalog.Entry) (reason, err error) {
+	if p.OnlyOn != "" && p.OnlyOn != current.Location {
+		return fmt.Errorf("%w: another commit came first", catalog.ErrConflict), nil
+	}
+	meta := current.Metadata
 	requirements, err := p.requirements()
 	if err != nil {
 		return nil, err

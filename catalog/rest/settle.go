@@ -89,7 +89,7 @@ func (c *restCatalog) look(ctx context.Context, p *proposal) (*catalog.Entry, fa
 	} else if found {
 		return current, won, nil
 	}
-	reason, err := p.obstacle(current.Metadata)
+	reason, err := p.obstacle(current)
 	if reason != nil {
 		return current, lost, nil //nolint:nilerr // a reason to lose is an answer
 	}
@@ -180,7 +180,7 @@ func (c *restCatalog) appendNothing(ctx context.Context, base *catalog.Entry, br
 	s, err := snapshot.Next(ctx, base.Files, batch, base.Metadata, parent, snapshot.NewID(base.Metadata), snapshot.Change{})
 	var p *proposal
 	if err = cmp.Or(err, batch.Wait()); err == nil {
-		p, err = propose(base, catalog.Change{Updates: []metadata.Update{
+		p, err = c.propose(base, catalog.Change{Updates: []metadata.Update{
 			metadata.AddSnapshot{Snapshot: s}, metadata.SetSnapshotRef{Name: branch, SnapshotID: s.ID},
 		}})
 	}

@@ -3,6 +3,7 @@
 package tabletest
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"path/filepath"
@@ -42,6 +43,7 @@ func Must[T any](v T, err error) func(Failer) T {
 type Lake struct {
 	catalog.Catalog
 	Dir string
+	uri string // empty for SQLite in Dir
 	t   *testing.T
 	end *ending
 }
@@ -50,7 +52,13 @@ type Lake struct {
 // every table in it is verified, unless [Lake.Damaged] says otherwise.
 func NewLake(t *testing.T, opts ...catalog.Option) Lake {
 	t.Helper()
-	l := Lake{t: t, Dir: t.TempDir(), end: &ending{}}.Reopen(opts...)
+	return NewLakeAt(t, "", opts...)
+}
+
+// NewLakeAt is [NewLake] with the empty catalog at a URI, or with "" a SQLite one.
+func NewLakeAt(t *testing.T, uri string, opts ...catalog.Option) Lake {
+	t.Helper()
+	l := Lake{t: t, uri: uri, Dir: t.TempDir(), end: &ending{}}.Reopen(opts...)
 	t.Cleanup(func() { l.end.verify(l, opts) })
 	return l
 }
@@ -69,7 +77,7 @@ func (l Lake) Reopen(opts ...catalog.Option) Lake {
 
 func (l Lake) connect(ctx context.Context, opts []catalog.Option) catalog.Catalog {
 	l.t.Helper()
-	uri := "sqlite:///" + filepath.Join(l.Dir, "catalog.db")
+	uri := cmp.Or(l.uri, "sqlite:///"+filepath.Join(l.Dir, "catalog.db"))
 	return Must(catalog.Open(ctx, uri, append([]catalog.Option{catalog.Warehouse(l.Dir)}, opts...)...))(l.t)
 }
 

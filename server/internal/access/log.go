@@ -13,6 +13,8 @@ type Log struct {
 	Logger *slog.Logger
 	// OnChange, if set, is told the action of each change.
 	OnChange func(action string)
+	// OnReport, if set, is told the kind of each metrics report.
+	OnReport func(kind string)
 }
 
 // Changed logs a change that was made. The action, such as "drop table", is a
@@ -25,6 +27,13 @@ func Changed(ctx context.Context, action, subject string) {
 	c.log.Logger.LogAttrs(ctx, slog.LevelInfo, "change", slog.String("who", c.Name), slog.String("action", action), slog.String("subject", subject))
 	if c.log.OnChange != nil {
 		c.log.OnChange(action)
+	}
+}
+
+// Reported counts a client's metrics report. The kind is a constant: it labels a metric.
+func Reported(ctx context.Context, kind string) {
+	if c := callerOf(ctx); c.log != nil && c.log.OnReport != nil {
+		c.log.OnReport(kind)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,12 +30,12 @@ const (
 )
 
 type api struct {
-	catalog   catalog.Served
-	warehouse *confine.Warehouse
-	routes    []route
-	cache     *storage.Cache // of replies, and of other tables' folders
-	turns     turns
-	owners    sync.Map // a ledger's name to its table's, as last seen
+	catalog    catalog.Served
+	warehouse  *confine.Warehouse
+	routes     []route
+	cache      *storage.Cache // of replies, and of other tables' folders
+	turns      turns
+	lastOwners atomic.Pointer[owners]
 }
 
 // New returns the handler of the routes below /v1. The catalog's store must be

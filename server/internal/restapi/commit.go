@@ -19,18 +19,29 @@ type commitRequest struct {
 	Identifier   identifier       `json:"identifier"` // read only in a transaction
 	Requirements []jsontext.Value `json:"requirements"`
 	Updates      []jsontext.Value `json:"updates"`
+
+	// lakekit's client adds these for a table, where the config has extrasProperty.
+	OnlyOn  string `json:"lakekit-only-on"`
+	TrimLog string `json:"lakekit-trim-log"`
 }
+
+const extrasProperty = "lakekit.commit-extras"
+
+// errOvertaken is what lets a client assume anything of a table, such as that no
+// consumer is new, although the protocol cannot state it.
+var errOvertaken = commitFailed("Requirement failed: the table has changed")
 
 // A proposal is a commitRequest for a table, decoded.
 type proposal struct {
 	name catalog.Ident
 	catalog.Change
 	creates bool
+	onlyOn  string         // if set, the metadata file that must be current
 	base    *catalog.Entry // a guess at the table's current version, or nil
 }
 
 func (r commitRequest) propose(name catalog.Ident) (p proposal, err error) {
-	p.name = name
+	p.name, p.onlyOn = name, r.OnlyOn
 	if p.Requirements, err = decodeEach(r.Requirements, metadata.DecodeRequirement); err != nil {
 		return p, err
 	}
@@ -40,6 +51,9 @@ func (r commitRequest) propose(name catalog.Ident) (p proposal, err error) {
 		return p, badRequest("Invalid create requirements: a table that does not exist can meet none but assert-create")
 	}
 	p.Updates, err = decodeEach(r.Updates, metadata.DecodeUpdate)
+	if r.TrimLog != "" {
+		p.Updates = append(p.Updates, metadata.TrimMetadataLog{Through: r.TrimLog})
+	}
 	return p, err
 }
 
@@ -151,11 +165,19 @@ func (a *api) commitInTurn(ctx context.Context, proposals ...proposal) (_ []*cat
 func (a *api) prepareChange(ctx context.Context, p proposal) (_ catalog.TableChange, err error) {
 	base := p.base
 	if base == nil {
-		base, err = a.load(ctx, p.name)
+		if base, err = a.load(ctx, p.name); err != nil {
+			return catalog.TableChange{}, err
+		}
 	}
-	if err == nil {
-		err = a.admit(ctx, claim{name: p.name, locations: metadata.Locations(p.Updates...), held: foldersOf(base.Metadata)})
+	if p.onlyOn != "" {
+		p.Requirements = append(p.Requirements, metadata.AssertThat{Holds: func(latest *metadata.Table) error {
+			if base.Location != p.onlyOn || latest != base.Metadata { // the second, after a lost swap
+				return errOvertaken
+			}
+			return nil
+		}})
 	}
+	err = a.admit(ctx, claim{name: p.name, locations: metadata.Locations(p.Updates...), held: foldersOf(base.Metadata)})
 	return catalog.TableChange{Base: base, Change: p.Change}, err
 }
 

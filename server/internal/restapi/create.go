@@ -7,24 +7,33 @@ import (
 	"os"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/server/internal/access"
 	"github.com/lakekit/lakekit/storage"
 )
 
+type creation struct {
+	Name  string `json:"name"`
+	Stage bool   `json:"stage-create"`
+}
+
+// readCreation reads the request for a new table or view, whose name it claims.
+func readCreation[D any](a *api, c *call, define func(jsontext.Value) (D, error)) (r creation, d D, err error) {
+	r, body, err := decode[creation](c)
+	if err == nil {
+		err = a.claimName(c, r.Name)
+	}
+	if err == nil {
+		d, err = define(body)
+	}
+	return r, d, err
+}
+
 func (a *api) createTable(c *call) error {
-	r, body, err := decode[struct {
-		Name  string `json:"name"`
-		Stage bool   `json:"stage-create"`
-	}](c)
-	if err != nil {
-		return err
-	}
-	if err := a.claimName(c, r.Name); err != nil {
-		return err
-	}
-	d, err := metadata.DecodeDefinition(body)
+	r, d, err := readCreation(a, c, metadata.DecodeDefinition)
 	if err != nil {
 		return err
 	}
@@ -32,6 +41,9 @@ func (a *api) createTable(c *call) error {
 	defer stop()
 	if d.Location, err = a.place(ctx, c.subject, d.Location, d.Locations()); err != nil {
 		return err
+	}
+	if c.name.IsLedger() {
+		d.Properties = withMaker(ctx, d.Properties)
 	}
 	// Not by Stage, which would respell the location that the client expects back.
 	meta, err := metadata.New(d)
@@ -101,7 +113,12 @@ func (a *api) readRegistration(ctx context.Context, c *call) (r registration, he
 	if r.Location == "" {
 		return r, nil, badRequest("The request needs a metadata-location")
 	}
-	if _, err := a.folderFor(ctx, c.name); err != nil {
+	if c.name.IsLedger() {
+		err = a.authorizeAdoption(ctx, c.name)
+	} else {
+		_, err = a.folderFor(ctx, c.name)
+	}
+	if err != nil {
 		return r, nil, err
 	}
 	if !r.Overwrite || c.kind == aView {

@@ -45,14 +45,15 @@ func (a *api) list(c *call) error {
 		list = a.catalog.Views
 	}
 	all, err := list(c.Context(), c.name.Namespace)
+	if err == nil {
+		all, err = a.readable(c.Context(), c.subject, all)
+	}
 	if err != nil {
 		return err
 	}
 	var names []string
-	if access.From(c.Context()).CanRead(c.name.Namespace) {
-		for _, name := range all {
-			names = append(names, name.Table)
-		}
+	for _, name := range all {
+		names = append(names, name.Table)
 	}
 	var reply struct {
 		Identifiers []identifier `json:"identifiers"`

@@ -14,6 +14,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	_ "github.com/lakekit/lakekit/catalog/rest"
 	"github.com/lakekit/lakekit/internal/tabletest"
+	"github.com/lakekit/lakekit/internal/testenv"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/server"
@@ -33,10 +34,14 @@ type scene struct {
 
 func secretOf(name string) string { return name + strings.Repeat("-0123456789", 3) }
 
-// newScene's caller may write everywhere.
+// newScene's caller may write everywhere. Its catalog is SQLite, except in [TestOnPostgres].
 func newScene(t *testing.T, opts ...catalog.Option) scene {
 	t.Parallel()
-	lake := tabletest.NewLake(t)
+	uri := ""
+	if strings.HasPrefix(t.Name(), "TestOnPostgres/") {
+		uri = testenv.Postgres(t)
+	}
+	lake := tabletest.NewLakeAt(t, uri)
 	return scene{lake, t, serve(t, lake.Reopen(opts...).Catalog), "admin"}
 }
 

@@ -1,6 +1,7 @@
 package restapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/server/internal/access"
 	"github.com/lakekit/lakekit/storage"
 )
 
@@ -159,9 +161,11 @@ func openEnvelope(body []byte, location string) []byte {
 	return append(body, `"config":{},"metadata":`...)
 }
 
-// reportMetrics keeps nothing of a report: a commit's figures are in its snapshot, and
-// the server's own metrics count the requests. The table need not exist: Java reports
-// the first write to a staged table before it is created, and would log a stack trace.
+var reportKinds = map[string]string{"scan-report": "scan", "commit-report": "commit"}
+
+// reportMetrics counts a report, and keeps none of its figures: a commit's are in its
+// snapshot. The table need not exist: Java reports the first write to a staged table
+// before it is created, and would log a stack trace.
 func (a *api) reportMetrics(c *call) error {
 	r, _, err := decode[struct {
 		Type string `json:"report-type"`
@@ -172,5 +176,6 @@ func (a *api) reportMetrics(c *call) error {
 	if r.Type == "" {
 		return badRequest("A report needs a report-type")
 	}
+	access.Reported(c.Context(), cmp.Or(reportKinds[r.Type], "other"))
 	return c.finish(nil)
 }

@@ -62,8 +62,8 @@ func (a *api) admit(ctx context.Context, c claim) error {
 	return a.checkVacant(ctx, c, wanted)
 }
 
-// checkVacant is needed because a namespace's folder may hold others' tables: those
-// that were renamed away, and those of a namespace that is spelled alike.
+// checkVacant is needed because a namespace's folder may hold others' tables, such as
+// those that were renamed away.
 func (a *api) checkVacant(ctx context.Context, c claim, places []string) error {
 	p := access.From(ctx)
 	all, err := a.census(ctx)

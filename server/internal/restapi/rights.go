@@ -2,10 +2,6 @@ package restapi
 
 import (
 	"context"
-	"slices"
-	"strings"
-
-	"github.com/google/uuid"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/server/internal/access"
@@ -23,6 +19,9 @@ func (a *api) authorize(ctx context.Context, s subject, needed right) error {
 			return err
 		}
 	}
+	if s == (subject{aTable, catalog.Ident{Namespace: catalog.LedgerNamespace}}) && needed == toSee {
+		return nil // a purge looks in this list, which shows only the caller's
+	}
 	verb := "read"
 	if needed == toWrite {
 		verb = "write to"
@@ -39,39 +38,6 @@ func has(p access.Principal, r right, namespace string) bool {
 	default:
 		return p.CanWrite(namespace)
 	}
-}
-
-// mayUseLedger gives a ledger the rights of its table, since all ledgers share one
-// namespace. A load that creates its table writes the ledger first: then only the
-// loader knows the UUID that names it.
-func (a *api) mayUseLedger(ctx context.Context, ledger catalog.Ident, needed right) (bool, error) {
-	p := access.From(ctx)
-	// A purge adds a suffix to the name.
-	id, _, _ := strings.Cut(strings.TrimPrefix(ledger.Table, "of_"), "_")
-	if wellNamed := uuid.Validate(id) == nil; !wellNamed || !p.CanSee("") || needed == toWrite && len(p.Write) == 0 {
-		return false, nil
-	}
-	ledger = catalog.LedgerOf(id)
-
-	remembered, _ := a.owners.Load(ledger)
-	if owner, ok := remembered.(catalog.Ident); ok && has(p, needed, owner.Namespace) {
-		if entry, err := a.catalog.Load(ctx, owner); err == nil && catalog.LedgerOf(entry.Metadata.UUID) == ledger {
-			return true, nil
-		}
-	}
-	a.owners.Delete(ledger)
-	all, err := a.census(ctx)
-	if err != nil {
-		return false, err
-	}
-	owners := slices.DeleteFunc(all, func(r resident) bool { return r.uuid == "" || catalog.LedgerOf(r.uuid) != ledger })
-	if slices.ContainsFunc(owners, func(r resident) bool { return !r.grants(p, needed) }) {
-		return false, nil
-	}
-	if len(owners) == 1 {
-		a.owners.Store(ledger, owners[0].Name)
-	}
-	return true, nil
 }
 
 // claimName reads the name that a body gives to a new table or view in the path's

@@ -141,10 +141,10 @@ func TestAWriterCannotReachOthersTables(t *testing.T) {
 	restarted.update(ordersPath, setProperty("write.data.path", s.Dir+"/sales/deep/moved/data")).forbidden()
 	tabletest.Must(0, os.Rename(file+".away", file))(t)
 
-	// a.b and a_b have the same folder.
+	// A namespace that is spelled alike has another folder.
 	s.Create("a.b.t", "id long")
 	seller.post("/namespaces", `{"namespace":["a_b"]}`).ok()
-	seller.post("/namespaces/a_b/tables/t", "{%s}", creation("", s.entry("a.b.t").Metadata.Location)).forbidden()
+	seller.post("/namespaces/a_b/tables/t", "{%s}", creation("", path.Dir(s.entry("a.b.t").Metadata.Location)+"/t")).forbidden()
 
 	seller.post("/namespaces/sales/tables/own", "{%s}", creation("", s.Dir+"/sales/own")).ok()
 	s.post("/namespaces/sales/properties", `{"updates":{"location":%q}}`, s.Dir+"/granted").ok()
@@ -165,9 +165,35 @@ func TestALedgerHasItsTablesRights(t *testing.T) {
 	s.as("analyst").update(own, setProperty("a", "c")).forbidden()
 	s.as("seller").get(others).forbidden()
 	s.as("seller").do(http.MethodDelete, others).forbidden()
-	s.as("seller").get("/namespaces/" + catalog.LedgerNamespace + "/tables").forbidden()
+	equal(t, s.as("seller").get("/namespaces/"+catalog.LedgerNamespace+"/tables").names(), path.Base(own))
 	s.as("seller").get("/namespaces/" + catalog.LedgerNamespace + "/tables/of_mine").forbidden()
 
 	s.post("/tables/rename", "%s", renaming("sales.orders", "hr.orders")).want(204)
 	s.as("seller").get(own).forbidden()
+}
+
+func TestALedgerWithoutATableIsItsMakers(t *testing.T) {
+	s := newScene(t)
+	const ledgers = "/namespaces/" + catalog.LedgerNamespace
+	s.Create("sales.orders", "id long")
+	orders := s.entry("sales.orders")
+	name := catalog.LedgerOf(orders.Metadata.UUID).Table
+	made := s.as("seller").post(ledgers+"/tables", "%s", newTable(name, "")).ok()
+	onlyForItsMaker := func() {
+		t.Helper()
+		s.as("seller").get(ledgers + "/tables/" + name).ok()
+		for _, caller := range []string{"european", "analyst"} {
+			s.as(caller).get(ledgers + "/tables/" + name).forbidden()
+			s.as(caller).update(ledgers+"/tables/"+name, setProperty("a", "b")).forbidden()
+			s.as(caller).do(http.MethodDelete, ledgers+"/tables/"+name).forbidden()
+		}
+	}
+	tabletest.Must(0, os.WriteFile(pathOf(orders.Location), []byte("{"), 0o600))(t)
+	s.url = serve(t, s.Reopen().Catalog)
+	onlyForItsMaker()
+	tabletest.Must(0, s.Drop(t.Context(), orders.Name))(t)
+	onlyForItsMaker()
+
+	s.as("seller").do(http.MethodDelete, ledgers+"/tables/"+name).want(204)
+	s.as("european").post(ledgers+"/register", `{"name":%q,"metadata-location":%q}`, name, made.Location).forbidden()
 }

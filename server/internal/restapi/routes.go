@@ -144,7 +144,7 @@ func (a *api) config(c *call) error {
 		Overrides map[string]string `json:"overrides"`
 		Endpoints []string          `json:"endpoints"`
 	}
-	reply.Defaults = map[string]string{}
+	reply.Defaults, reply.Overrides = map[string]string{}, map[string]string{extrasProperty: "true"}
 	if access.From(c.Context()).CanSee("") {
 		for _, key := range []string{"s3.endpoint", "s3.path-style-access", "s3.region", "client.region"} {
 			if value := a.catalog.Config().Properties[key]; value != "" && !strings.ContainsAny(value, "@?") {

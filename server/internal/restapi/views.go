@@ -27,16 +27,7 @@ func (a *api) loadView(c *call) error {
 }
 
 func (a *api) createView(c *call) error {
-	r, body, err := decode[struct {
-		Name string `json:"name"`
-	}](c)
-	if err != nil {
-		return err
-	}
-	if err := a.claimName(c, r.Name); err != nil {
-		return err
-	}
-	d, err := metadata.DecodeViewDefinition(body)
+	_, d, err := readCreation(a, c, metadata.DecodeViewDefinition)
 	if err != nil {
 		return err
 	}
