@@ -199,3 +199,25 @@ func releasing(yield func(arrow.RecordBatch, error) bool) func(arrow.RecordBatch
 		return yield(batch, err)
 	}
 }
+
+// truncate takes back every value after the first n, and any part of one that an
+// error left behind.
+func (b *builder) truncate(n int) {
+	for len(b.absent) > 0 && int(b.absent[len(b.absent)-1]) >= n {
+		b.absent = b.absent[:len(b.absent)-1]
+	}
+	if b.length = n; b.leaf != nil {
+		b.leaf.Truncate(n)
+		return
+	}
+	for len(b.nulls) > 0 && b.nulls[len(b.nulls)-1] >= n {
+		b.nulls = b.nulls[:len(b.nulls)-1]
+	}
+	if b.kind != schema.KindStruct {
+		b.offsets = b.offsets[:n+1]
+		n = int(b.offsets[n])
+	}
+	for _, child := range b.children {
+		child.truncate(n)
+	}
+}

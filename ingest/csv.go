@@ -3,7 +3,6 @@ package ingest
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -97,52 +95,6 @@ func addCells(h header, positions []int, row *builder) func([]cell) error {
 		}
 		return row.endStruct()
 	}
-}
-
-func (f *csvFile) infer(ctx context.Context) (*shape, error) {
-	h, err := f.readHeader(evolving(ctx))
-	if err != nil || h.names == nil {
-		return &shape{}, err
-	}
-	if err := h.checkFirstRows(); err != nil {
-		return nil, err
-	}
-	found, err := mergeAll(parallel.Map(ctx, f.dataChunks(ctx, h, chunkCells), func(c chunk) (*shape, error) {
-		defer c.recycle()
-		return f.observe(c, h)
-	}))
-	if err == nil {
-		err = f.settleSpellings(found, h.table)
-	}
-	if err == nil && !h.given && found.namesLookLikeValues() {
-		err = atLine(h.line, errors.New("it looks like a row, not a header; add a header, or give the table's schema"))
-	}
-	return found, err
-}
-
-func (f *csvFile) observe(c chunk, h header) (*shape, error) {
-	found := &shape{seen: sawObject}
-	for _, name := range h.names {
-		if _, err := found.member([]byte(name)); err != nil {
-			return nil, atLine(h.line, err)
-		}
-	}
-	guess := newGuesser()
-	observe := func(cells []cell) error {
-		if len(cells) > 1 && slices.EqualFunc(cells, h.names, func(c cell, name string) bool { return c.text == name }) {
-			return errors.New("the header is repeated here; load joined files one by one")
-		}
-		for i, field := range cells {
-			if h.table != nil {
-				guess.measureCell(found.members[i], field.text)
-			}
-			if field.text != "" {
-				guess.observeCell(found.members[i], field.text)
-			}
-		}
-		return nil
-	}
-	return found, f.sieve.passMalformed(f.eachRecord(c, h, observe), f.records(c, h, observe))
 }
 
 // appendCell adds a CSV field. Empty is null, except that quoted it is an empty

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -97,20 +96,4 @@ func isDetail(r sampled) bool {
 	label := strings.ToLower(r.texts[0])
 	word, _, _ := strings.Cut(label, " ")
 	return strings.HasSuffix(label, ":") || strings.Contains(label, ": ") || strings.HasPrefix(label, "# ") || slices.Contains(detailWords, word)
-}
-
-// checkFirstRows refuses a start that inference would take in silently, by making its
-// columns text: a line that may be the real header, or a row of units.
-func (h header) checkFirstRows() error {
-	if h.rivalLine > 0 {
-		return fmt.Errorf("%w: it may be line %d, or line %d with details of the export above it", ErrHeader, h.line, h.rivalLine)
-	}
-	if h.table != nil || h.given || len(h.sample) < 3 || slices.ContainsFunc(h.sample[0].texts, isValue) {
-		return nil
-	}
-	first := h.sample[0]
-	if units := len(headedColumns(first, h.sample[1:])); units > 1 || units == 1 && first.texts[h.fieldOf(0)] == "" {
-		return fmt.Errorf("%w: the row below line %d seems to hold units or names, not data; remove a row of units", ErrHeader, h.line)
-	}
-	return nil
 }

@@ -44,6 +44,12 @@ func (h header) fieldOf(column int) int {
 	return h.named[column]
 }
 
+var errHeaderAgain = errors.New("the header is repeated here; load joined files one by one")
+
+func (h *header) isRepeatedIn(cells []cell) bool {
+	return len(cells) > 1 && slices.EqualFunc(cells, h.names, func(c cell, name string) bool { return c.text == name })
+}
+
 // readHeader finds the file's layout, and leaves f.text at its first row. The names
 // of s, which may be nil, help to tell a header from a title.
 func (f *csvFile) readHeader(s *schema.Schema) (header, error) {

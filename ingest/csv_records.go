@@ -181,3 +181,22 @@ func lastRecordEnd(data []byte, delimiter byte) int {
 		}
 	}
 }
+
+// firstRecordEnd agrees with [lastRecordEnd] on where records end.
+func firstRecordEnd(data []byte, delimiter byte) int {
+	closedAt := -1
+	for at := 0; at < len(data); at++ {
+		switch {
+		case data[at] == '\n':
+			return at + 1
+		case data[at] == '"' && (at == 0 || data[at-1] == delimiter || at-1 == closedAt):
+			length := bytes.IndexByte(data[at+1:], '"')
+			if length < 0 {
+				return len(data)
+			}
+			at += 1 + length
+			closedAt = at
+		}
+	}
+	return len(data)
+}

@@ -22,6 +22,8 @@ func (f *csvFile) eachRecord(c chunk, h header, visit func([]cell) error) error 
 		err := records.next()
 		switch {
 		case err != nil:
+		case h.onlyText && !h.given && h.isRepeatedIn(records.cells): // any other column refuses its name
+			err = errHeaderAgain
 		case len(records.cells) == h.width && h.named == nil && slices.ContainsFunc(records.cells, hasText) && !records.isBlank():
 			err = visit(records.cells)
 		default:

@@ -8,9 +8,9 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-// ErrEncoding is matched by the error for a value of a [Debezium] event that can be
+// ErrEventEncoding is matched by the error for a value of a [Debezium] event that can be
 // read in several ways, until [Assumptions] say which.
-var ErrEncoding = errors.New("the event does not tell how it is encoded")
+var ErrEventEncoding = errors.New("the event does not tell how it is encoded")
 
 // An Encoding is one of the ways in which a connector can be set to write a value.
 type Encoding string

@@ -149,7 +149,7 @@ func (c *connectSchema) dataType() schema.Type {
 	return schema.String
 }
 
-func (f *debeziumFile) infer(ctx context.Context) (*shape, error) {
+func (f *debeziumFile) infer(ctx context.Context, _ *schema.Schema) (*shape, error) {
 	return mergeAll(parallel.Map(ctx, f.chunks(chunkCells), func(c jsonChunk) (*shape, error) {
 		found := &shape{}
 		var e event

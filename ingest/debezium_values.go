@@ -109,7 +109,7 @@ func timeDecoder(k schema.Kind, unit time.Duration) decoder {
 		case err != nil:
 			return "", errors.New("it is neither a whole number nor text")
 		case unit == 0:
-			return "", fmt.Errorf("%w: it may count ms, us or ns", ErrEncoding)
+			return "", fmt.Errorf("%w: it may count ms, us or ns", ErrEventEncoding)
 		case k == schema.KindDate && n != int64(int32(n)):
 			return "", errors.New("it is too large to count days")
 		case k == schema.KindDate:
@@ -148,7 +148,7 @@ func decimalDecoder(encoding Encoding, scale func() (int, error)) decoder {
 		case encoding == "" && (!isBase64 || text == "Infinity"):
 			return text, nil
 		case encoding == "": // "1234" is base64 too, and base64 does not tell its scale
-			return "", fmt.Errorf("%w: it may be decimal-string, or decimal-base64 at the column's scale", ErrEncoding)
+			return "", fmt.Errorf("%w: it may be decimal-string, or decimal-base64 at the column's scale", ErrEventEncoding)
 		case !isBase64:
 			return "", errNotBase64
 		}
@@ -196,7 +196,7 @@ func bytesDecoder(encoding Encoding) decoder {
 		}
 		value, err := alphabet.DecodeString(text)
 		if _, notHex := hex.DecodeString(text); encoding == "" && notHex == nil && text != "" {
-			return "", fmt.Errorf("%w: it may be bytes-base64 or bytes-hex", ErrEncoding)
+			return "", fmt.Errorf("%w: it may be bytes-base64 or bytes-hex", ErrEventEncoding)
 		}
 		if err != nil {
 			return "", errNotBase64

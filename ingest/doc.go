@@ -17,6 +17,9 @@
 // two ways is [ErrAmbiguous], a line that may be the header [ErrHeader], and a last
 // row that may hold totals [ErrTotalsRow].
 //
+// [Input.Load] adds what a pipeline needs around that: a load ID, a new or evolved
+// table, and a quarantine for bad rows. A [Folder] loads each of its files once.
+//
 // The same Rows feed an upsert, where a column that a file or a JSON object lacks
 // is absent rather than null, and where the format may be [Debezium].
 //

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const byteOrderMark = "\ufeff"
+
 // decoded returns text as UTF-8 without a byte-order mark. A mark overrides the
 // encoding's name.
 func decoded(text *bufio.Reader, name string) (*bufio.Reader, error) {

@@ -30,19 +30,9 @@ func newDrift(s *schema.Schema, neverAdd []string) *drift {
 	return d
 }
 
-type evolvingKey struct{}
-
-// evolving returns the schema that a file is being inferred to be compared with, or
-// nil. Only then is the reach of its numbers worth its cost.
-func evolving(ctx context.Context) *schema.Schema {
-	s, _ := ctx.Value(evolvingKey{}).(*schema.Schema)
-	return s
-}
-
 func (d *drift) survey(ctx context.Context, src *source) error {
-	ctx = context.WithValue(ctx, evolvingKey{}, d.table)
 	return src.read(ctx, true, func(f file) error {
-		found, err := f.infer(ctx)
+		found, err := f.infer(ctx, d.table)
 		if errors.Is(err, ErrNoEventSchema) {
 			return errors.New("a table cannot evolve by events without a schema, since their values do not tell their types; alter it by hand")
 		} else if err != nil {

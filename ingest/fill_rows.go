@@ -16,8 +16,8 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-func (f *filledFile) infer(ctx context.Context) (*shape, error) {
-	found, err := f.file.infer(ctx)
+func (f *filledFile) infer(ctx context.Context, onto *schema.Schema) (*shape, error) {
+	found, err := f.file.infer(ctx, onto)
 	if err != nil || found.seen == 0 {
 		return found, err
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// ErrContentChanged is why a file is [FileChanged].
-var ErrContentChanged = errors.New("its content has changed since it was loaded")
+// errContentChanged is why a file is [FileChanged].
+var errContentChanged = errors.New("its content has changed since it was loaded")
 
 var (
 	errArriving  = errors.New("it changed while it was being read")
@@ -100,7 +100,7 @@ func (g *ingestion) settle(file *dropped) {
 	case earlier == nil:
 		g.record(file, FileSkipped, fmt.Errorf("the same file was loaded from %s", g.ledger.copyOf(&file.ledgerRow).Folder))
 	case earlier.Digest != file.Digest:
-		g.record(file, FileChanged, ErrContentChanged)
+		g.record(file, FileChanged, errContentChanged)
 	default:
 		g.report.Known++
 	}

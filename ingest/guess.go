@@ -1,12 +1,9 @@
 package ingest
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lakekit/lakekit/schema"
 )
@@ -172,51 +169,4 @@ func cutDigits(text string) (digits, rest string) {
 		n++
 	}
 	return text[:n], text[n:]
-}
-
-// observeJSON notes the next value of r, which is nested depth deep.
-func (g *guesser) observeJSON(s *shape, r *jsonReader, depth int) error {
-	next := r.PeekKind()
-	if (next == '{' || next == '[') && depth > schema.MaxDepth {
-		return fmt.Errorf("values nest deeper than the limit of %d levels", schema.MaxDepth)
-	}
-	switch next {
-	case '{':
-		s.seen |= sawObject
-		return r.each(func() error {
-			name, err := r.text()
-			if err != nil {
-				return err
-			}
-			member, err := s.member(name)
-			if err != nil {
-				return err
-			}
-			return g.observeJSON(member, r, depth+1)
-		})
-	case '[':
-		s.seen |= sawArray
-		return r.each(func() error { return g.observeJSON(s.elementShape(), r, depth+1) })
-	}
-	text, err := r.text()
-	if err == nil {
-		g.observeJSONScalar(s, view(text), next)
-	}
-	return err
-}
-
-func (g *guesser) observeJSONScalar(s *shape, text string, kind jsontext.Kind) {
-	if g.measures {
-		s.reach.note(text)
-	}
-	switch kind {
-	case 'n':
-	case '"':
-		g.observe(s, g.jsonDate(s, text), anyTemporal)
-	case '0':
-		s.seen |= sawScalar
-		s.ruledOut |= anyScalar &^ g.number(text, true)
-	default:
-		g.observe(s, text, asBoolean)
-	}
 }

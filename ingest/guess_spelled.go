@@ -124,16 +124,3 @@ func hasColumn(s *schema.Schema, name string) bool {
 	_, err := schema.MemberLike(s, s.Fields(), name)
 	return err == nil
 }
-
-// jsonDate returns the plain form of a JSON string that is a date, or else the string.
-func (g *guesser) jsonDate(s *shape, text string) string {
-	if s.ruledOut == anyScalar || len(text) > 4 && text[4] == '-' || strings.Trim(text, "0123456789 ") == "" || mayBeCode(text) {
-		return text
-	}
-	v := &g.readings
-	v.read(dates, text)
-	if order, given := dates.given(Options{DateOrder: g.dateOrder}); v.ok[order.reading] && (given || !v.disputed()) {
-		return view(v.plain[order.reading])
-	}
-	return text
-}

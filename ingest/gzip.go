@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"io"
 
@@ -30,3 +32,26 @@ func (z *inflater) Read(p []byte) (int, error) {
 }
 
 var errZippedTwice = errors.New("it is gzipped twice")
+
+const gzipMagic = "\x1f\x8b"
+
+func unzipped(stream io.Reader) (*bufio.Reader, error) {
+	buffered := bufio.NewReaderSize(stream, 64<<10)
+	// Peek reports a read's error only once, so it must not be dropped.
+	start, err := buffered.Peek(len(byteOrderMark))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if !bytes.HasPrefix(start, []byte(gzipMagic)) {
+		return buffered, nil
+	}
+	inflated, err := inflate(buffered)
+	if err != nil {
+		return nil, err
+	}
+	plain := bufio.NewReader(inflated)
+	if startsWith(plain, gzipMagic) { // the limit on expansion would multiply
+		return nil, errZippedTwice
+	}
+	return plain, nil
+}

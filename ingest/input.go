@@ -127,7 +127,7 @@ func (in *Input) Schema(ctx context.Context) (*schema.Schema, error) {
 	var all shape
 	for _, src := range in.sources {
 		err := src.read(ctx, true, func(f file) error {
-			found, err := f.infer(ctx)
+			found, err := f.infer(ctx, nil)
 			if err != nil {
 				return err
 			}
@@ -156,7 +156,9 @@ func (in *Input) Close() error {
 // file is an open file of one format. Only one of its methods is called.
 type file interface {
 	rows(ctx context.Context, s *schema.Schema, zone *time.Location) iter.Seq2[arrow.RecordBatch, error]
-	infer(ctx context.Context) (*shape, error)
+	// infer takes the schema that the file is to be compared with, or nil. Only with one is
+	// the reach of its numbers worth its cost.
+	infer(ctx context.Context, onto *schema.Schema) (*shape, error)
 	// identify writes all that decides the file's rows.
 	identify(w io.Writer) error
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-// MaxLoadID is the most bytes in the ID of a [Load].
-const MaxLoadID = 1024
+// maxLoadID is the most bytes in the ID of a [Load].
+const maxLoadID = 1024
 
 // ErrIDReused refuses a [Load] whose ID the table has taken with other input.
 var ErrIDReused = errors.New("it was already loaded with other input")
@@ -24,8 +24,8 @@ func (l *loading) claimID(ctx context.Context) error {
 	if l.ID == "" {
 		return nil
 	}
-	if len(l.ID) > MaxLoadID || !utf8.ValidString(l.ID) {
-		return fmt.Errorf("a load ID must be at most %d bytes of UTF-8, not %.60q", MaxLoadID, l.ID)
+	if len(l.ID) > maxLoadID || !utf8.ValidString(l.ID) {
+		return fmt.Errorf("a load ID must be at most %d bytes of UTF-8, not %.60q", maxLoadID, l.ID)
 	}
 	digest, err := l.in.Digest(ctx)
 	if err != nil {
@@ -62,7 +62,7 @@ func (l *loading) options() []table.Option {
 	}
 	// The claim is staked as late as can be, so that other loads which commit meanwhile
 	// do not cost the writing of the rows.
-	return append(slices.Clip(l.opts), table.NextBatch(LedgerWriter, l.claim.stake))
+	return append(slices.Clip(l.opts), table.NextBatch(ledgerWriter, l.claim.stake))
 }
 
 // afterCreate cleans up after a table that was certainly not made.

@@ -66,7 +66,7 @@ func conform(batch arrow.RecordBatch, s *schema.Schema, zone *time.Location) (_ 
 	return schema.Conform(batch, s, zone)
 }
 
-func (f *parquetFile) infer(ctx context.Context) (*shape, error) {
+func (f *parquetFile) infer(ctx context.Context, _ *schema.Schema) (*shape, error) {
 	opened, s, err := datafile.OpenAsIs(ctx, f.file, parquetLabel, chunkBytes)
 	if err != nil {
 		return nil, err

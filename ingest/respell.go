@@ -179,6 +179,8 @@ func smallNumber(digits string) int {
 	return n
 }
 
+const digits = "0123456789"
+
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func appendTwoDigits(dst []byte, n int) []byte { return append(dst, byte('0'+n/10), byte('0'+n%10)) }

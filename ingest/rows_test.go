@@ -171,7 +171,7 @@ func TestWhatIsWrittenAsDataIsReadBackTheSame(t *testing.T) {
 				r.Fatal(err)
 			}
 			as, _ := ingest.ParseFormat(string(format))
-			in := ingest.New([]string{"-"}, ingest.Options{Format: as, EmptyRows: ingest.KeepEmptyRows, TotalsRow: ingest.KeepTotalsRow, Stdin: strings.NewReader(text.String())})
+			in := ingest.New([]string{"-"}, ingest.Options{Format: as, EmptyRows: ingest.KeepEmptyRows, TotalsRow: ingest.KeepTotalsRow, HeaderLine: 1, Stdin: strings.NewReader(text.String())})
 			var got []string
 			for read, err := range in.Rows(t.Context(), s, nil) {
 				if err != nil {

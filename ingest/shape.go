@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/apache/iceberg-go"
 
@@ -104,16 +103,6 @@ func mergeAll(shapes iter.Seq2[*shape, error]) (*shape, error) {
 		}
 	}
 	return all, nil
-}
-
-// namesLookLikeValues reports whether the "header" fits the types of the rows
-// below it, as happens when a file has none.
-func (s *shape) namesLookLikeValues() bool {
-	guess := newGuesser()
-	typed := slices.DeleteFunc(slices.Clone(s.members), func(m *shape) bool { return m.dataType() == schema.String })
-	return len(typed) > 0 && !slices.ContainsFunc(typed, func(m *shape) bool {
-		return guess.fitting(m.name, anyScalar&^m.ruledOut) == 0
-	})
 }
 
 func schemaOf(fields []schema.Field) (*schema.Schema, error) {

@@ -2,20 +2,13 @@ package ingest
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"sync/atomic"
 
 	"github.com/lakekit/lakekit/storage"
-)
-
-const (
-	gzipMagic     = "\x1f\x8b"
-	byteOrderMark = "\ufeff"
 )
 
 // source is where one file's bytes come from.
@@ -166,27 +159,6 @@ func (s *source) readText(stream io.Reader, format Format, use func(file) error)
 	return use(f)
 }
 
-func unzipped(stream io.Reader) (*bufio.Reader, error) {
-	buffered := bufio.NewReaderSize(stream, 64<<10)
-	// Peek reports a read's error only once, so it must not be dropped.
-	start, err := buffered.Peek(len(byteOrderMark))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if !bytes.HasPrefix(start, []byte(gzipMagic)) {
-		return buffered, nil
-	}
-	inflated, err := inflate(buffered)
-	if err != nil {
-		return nil, err
-	}
-	plain := bufio.NewReader(inflated)
-	if startsWith(plain, gzipMagic) { // the limit on expansion would multiply
-		return nil, errZippedTwice
-	}
-	return plain, nil
-}
-
 func startsWith(r *bufio.Reader, prefix string) bool {
 	start, _ := r.Peek(len(prefix)) // files and gzip streams repeat their errors
 	return string(start) == prefix
@@ -217,40 +189,4 @@ func (s *source) removeCopy() error {
 	path := s.copyPath
 	s.copyPath = ""
 	return os.Remove(path)
-}
-
-// counter returns a function that reports n more bytes read out of size.
-func (s *source) counter(size int64) func(n int) {
-	var total atomic.Int64
-	return func(n int) {
-		done := total.Add(int64(n))
-		if size >= 0 {
-			done = min(done, size) // parts of a Parquet file are read twice
-		}
-		if s.options.OnProgress != nil {
-			s.options.OnProgress(s.name(), done, size)
-		}
-	}
-}
-
-type countedReader struct {
-	io.Reader
-	count func(n int)
-}
-
-func (r *countedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count(n)
-	return n, err
-}
-
-type countedFile struct {
-	storage.File
-	count func(n int)
-}
-
-func (f *countedFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.File.ReadAt(p, offset)
-	f.count(n)
-	return n, err
 }

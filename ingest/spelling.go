@@ -223,7 +223,7 @@ func (b *builder) respellDates(o Options) {
 		return spelling{}, ErrDateOrder
 	})
 	b.parse = func(dst []byte, text string) ([]byte, error) {
-		if len(text) > 4 && text[4] == '-' || strings.Trim(text, "0123456789 ") == "" {
+		if len(text) > 4 && text[4] == '-' || strings.Trim(text, digits+" ") == "" {
 			return plain(dst, text)
 		}
 		return spelled(dst, text)

@@ -159,7 +159,7 @@ func hintFor(err error) string {
 		return "If it is new, add it with --evolve, or with 'lakectl alter TABLE add-column'."
 	case errors.Is(err, ingest.ErrBeforeImage):
 		return "Add --assume before-full if the source table has REPLICA IDENTITY FULL, or else --assume before-key if the key here is the source's."
-	case errors.Is(err, ingest.ErrEncoding):
+	case errors.Is(err, ingest.ErrEventEncoding):
 		return "Say which with --assume ENCODING, or for one column --assume COLUMN=ENCODING."
 	case errors.Is(err, ingest.ErrChangeEvents):
 		return "Apply them with 'lakectl upsert'."

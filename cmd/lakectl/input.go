@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -48,31 +49,18 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 	if err := f.fill.apply(&o); err != nil {
 		return o, err
 	}
-	switch f.emptyRows {
-	case "":
-	case "keep":
-		o.EmptyRows = ingest.KeepEmptyRows
-	case "skip":
-		o.EmptyRows = ingest.SkipEmptyRows
-	default:
-		return o, usagef("--empty-rows takes keep or skip")
-	}
-	o.TotalsRow = map[textFlag]ingest.TotalsRow{"keep": ingest.KeepTotalsRow, "skip": ingest.SkipTotalsRow}[f.totalsRow]
-	if f.totalsRow != "" && o.TotalsRow == ingest.RefuseTotalsRow {
-		return o, usagef("--totals-row takes keep or skip")
+	if err := cmp.Or(
+		either(&o.EmptyRows, "empty-rows", f.emptyRows, "keep", ingest.KeepEmptyRows, "skip", ingest.SkipEmptyRows),
+		either(&o.TotalsRow, "totals-row", f.totalsRow, "keep", ingest.KeepTotalsRow, "skip", ingest.SkipTotalsRow),
+		either(&o.DecimalMark, "decimal-mark", f.decimalMark, "point", ingest.DecimalPoint, "comma", ingest.DecimalComma),
+		either(&o.DateOrder, "date-order", f.dateOrder, "dmy", ingest.DayFirst, "mdy", ingest.MonthFirst),
+	); err != nil {
+		return o, err
 	}
 	if o.HeaderLine = f.headerLine; o.HeaderLine < 0 {
 		return o, usagef("--header-line counts from 1")
 	}
 	o.Encoding = string(f.encoding)
-	o.DecimalMark = map[textFlag]ingest.DecimalMark{"point": ingest.DecimalPoint, "comma": ingest.DecimalComma}[f.decimalMark]
-	if f.decimalMark != "" && o.DecimalMark == 0 {
-		return o, usagef("--decimal-mark takes point or comma")
-	}
-	o.DateOrder = map[textFlag]ingest.DateOrder{"dmy": ingest.DayFirst, "mdy": ingest.MonthFirst}[f.dateOrder]
-	if f.dateOrder != "" && o.DateOrder == 0 {
-		return o, usagef("--date-order takes dmy or mdy")
-	}
 	if f.delimiter == `\t` {
 		o.Delimiter = '\t'
 	} else if f.delimiter != "" {
@@ -89,6 +77,20 @@ func (f *inputFlags) options() (o ingest.Options, err error) {
 		err = usagef("--assume and --unavailable are only for --format debezium")
 	}
 	return o, err
+}
+
+// either sets option by a flag that takes one of two words, if that is given.
+func either[T any](option *T, name string, given textFlag, first textFlag, ifFirst T, second textFlag, ifSecond T) error {
+	switch given {
+	case "":
+	case first:
+		*option = ifFirst
+	case second:
+		*option = ifSecond
+	default:
+		return usagef("--%s takes %s or %s", name, string(first), string(second))
+	}
+	return nil
 }
 
 // input is the FILEs of a command.
