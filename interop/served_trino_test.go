@@ -64,26 +64,43 @@ tracing.enabled=false
 	return trino(url)
 }
 
-// sql runs a statement by Trino's HTTP protocol, in which each page of the result names the next.
-func (tr trino) sql(t *testing.T, format string, values ...any) (rows []row) {
+// awaitWorker waits until Trino can scan a table, which is some seconds after it says that it has started.
+func (tr trino) awaitWorker(t *testing.T, name string) {
+	await(t, "Trino's worker", func() bool {
+		_, failure := tr.try(t, "select sum(id) from "+name)
+		return failure == nil || failure.Message != "No nodes available to run query"
+	})
+}
+
+func (tr trino) sql(t *testing.T, format string, values ...any) []row {
 	t.Helper()
 	statement := fmt.Sprintf(format, values...)
+	rows, failure := tr.try(t, statement)
+	if failure != nil {
+		t.Fatalf("%s: %s", statement, failure)
+	}
+	return rows
+}
+
+// try runs a statement by Trino's HTTP protocol, in which each page of the result names the next.
+func (tr trino) try(t *testing.T, statement string) (rows []row, _ *trinoFailure) {
+	t.Helper()
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, string(tr)+"/v1/statement", strings.NewReader(statement)))(t)
 	for {
 		request.Header = http.Header{"X-Trino-User": {"test"}, "X-Trino-Catalog": {"lake"}, "X-Trino-Time-Zone": {"UTC"}}
 		var page struct {
 			NextURI string
 			Data    []row
-			Error   *struct{ FailureInfo *trinoFailure }
+			Error   *struct{ FailureInfo trinoFailure }
 		}
 		reply := must(http.DefaultClient.Do(request))(t)
 		check(t, json.NewDecoder(reply.Body).Decode(&page))
 		check(t, reply.Body.Close())
 		if page.Error != nil {
-			t.Fatalf("%s: %s", statement, page.Error.FailureInfo)
+			return nil, &page.Error.FailureInfo
 		}
 		if rows = append(rows, page.Data...); page.NextURI == "" {
-			return rows
+			return rows, nil
 		}
 		request = must(http.NewRequestWithContext(t.Context(), http.MethodGet, page.NextURI, nil))(t)
 	}
@@ -130,6 +147,7 @@ func checkAsText(l *ledger, engine fmt.Stringer, want map[int]row, cast string, 
 func TestTrinoThroughTheServer(t *testing.T) {
 	onBothSites(t, func(t *testing.T, s site) {
 		tr, source := startTrino(t, s), s.source(t, common)
+		tr.awaitWorker(t, source.name)
 		tr.check(source, "", source.want)
 
 		tr.sql(t, "create schema sales")
