@@ -17,7 +17,7 @@ import (
 const (
 	icebergJava engine = "iceberg-java"
 
-	// serverWarmUp is how long Java's server runs a row off the clock. Its rate has stopped rising by then.
+	// serverWarmUp is how long Java's server runs a row off the clock, for its JVM to compile what it needs.
 	serverWarmUp = 30 * time.Second
 )
 
