@@ -69,7 +69,7 @@ func headerBelowDetails(records []sampled) (at int, sure bool) {
 			}
 		case detailed && (gap || !rowsAbove):
 			return i, gap && !rowsAbove
-		case !rowsAbove && (gap || len(headed) > 1 && i > 1):
+		case !rowsAbove && (gap || len(headed) > 1 && i > 1 || isUsualName(r.texts[headed[0]])):
 			return i, false
 		}
 	}
@@ -85,6 +85,13 @@ func headedColumns(r sampled, below []sampled) (columns []int) {
 		}
 	}
 	return columns
+}
+
+// isUsualName tells a column's name from a word that stands in for a number, such as "absent".
+func isUsualName(text string) bool {
+	return slices.ContainsFunc(wordsOf(text), func(word string) bool {
+		return slices.Contains([]string{"id", "qty", "quantity", "count", "amount", "price", "cost", "value", "score", "year", "date"}, word)
+	}) && !slices.Contains(wordsOf(text), "no")
 }
 
 var detailWords = []string{

@@ -66,6 +66,11 @@ func (h header) checkFirstRows() error {
 		return nil
 	}
 	first := h.sample[0]
+	// Here a dash is no missing value, but the unit of a count.
+	first.texts = slices.Clone(first.texts)
+	if dash := slices.Index(first.texts, "-"); dash >= 0 {
+		first.texts[dash] = "unit"
+	}
 	if units := len(headedColumns(first, h.sample[1:])); units > 1 || units == 1 && first.texts[h.fieldOf(0)] == "" {
 		if count(first.texts, isBlank) > 0 {
 			return atLine(h.line, errors.New("the row below seems to hold units, not data; remove it, or give the table's schema"))

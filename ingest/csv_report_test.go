@@ -82,6 +82,7 @@ func TestDetailsAsWideAsTheTableAreNoHeader(t *testing.T) {
 		{"Sales\nExported by,Ann\n\n", numbers, true},
 		{"Exported,2026-07-25,by,Ann\n\n", numbers, true},
 		{"Report,Sales\n", numbers, false},
+		{"Details,Values\n", numbers, false},
 		{"Date,2026-07-25\nBy,Finance\n", numbers, false},
 		{"Shop,Oslo\nOwner,Ann\n\n", numbers, false},
 		{"Shop,Oslo\nOwner,Ann\n", "id,qty\n1,2\n3,4\n", false},

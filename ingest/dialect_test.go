@@ -143,6 +143,7 @@ func TestWhatOnlyLooksLikeAnotherSpellingIsNotMisread(t *testing.T) {
 		{"id,qty\n1,2\n2,3\nTotal,5\n,\n", "", "seems to hold totals"},
 		{"id,mass\n,kg\n1,2\n2,3\n", "", "seems to hold units"},
 		{"a,b\nx,y\na,b\nz,w\n", "a string, b string", "line 3: the header is repeated"},
+		{"name,qty\n,-\na,2\nb,3\n", "", "seems to hold units"},
 		{"a;b,c\nx;y,z\n", "", "the delimiter is ambiguous"},
 		{"a,b\nx,y\n,\n", "a string, b string", "line 3: it has no values"},
 		{"\xff\xfev\x00\n\x00\x00\xd8x\x00", "v string", "mean nothing"},
