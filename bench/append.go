@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/interop/peer"
@@ -47,18 +48,21 @@ func measureBulkAppend(l *lab, e engine, rows int, partitionBy string, structs b
 	if err != nil {
 		return measurement{}, err
 	}
-	var a job.Args
+	a := in.appendTo(peer.Lake{})
+	a.Structs = structs
+	return l.measureWrite(e, "append", a, func() (peer.Lake, error) { return l.newTable(partitionBy) }, in.digest)
+}
+
+// measureWrite times an operation on a fresh table for each run, and checks what the last one left.
+func (l *lab) measureWrite(e engine, op string, a job.Args, fresh func() (peer.Lake, error), want job.Digest) (measurement, error) {
 	discard := func() { _ = os.RemoveAll(job.Folder(a.Lake)) }
 	defer discard()
-	m, err := l.measure(e, func(call caller) error {
+	m, err := l.measure(e, func(call caller) (err error) {
 		discard()
-		lake, err := l.newTable(partitionBy)
-		if err != nil {
+		if a.Lake, err = fresh(); err != nil {
 			return err
 		}
-		a = in.appendTo(lake)
-		a.Structs = structs
-		_, err = call("append", a)
+		_, err = call(op, a)
 		return err
 	})
 	if err != nil {
@@ -69,7 +73,35 @@ func measureBulkAppend(l *lab, e engine, rows int, partitionBy string, structs b
 		return m, err
 	}
 	m.written = uint64(written)
-	return m, l.checkWritten(e, a.Lake, in.digest)
+	return m, l.checkWritten(e, a.Lake, want)
+}
+
+// shapeAppends must only be ahead of every peer.
+func shapeAppends(s *settings) (rows []workload) {
+	for _, shape := range untunedShapes(s) {
+		for _, from := range []string{"Arrow", "structs"} {
+			rows = append(rows, workload{
+				name: "append-" + shape.name + "-" + strings.ToLower(from), title: "append " + shape.title + ", from " + from,
+				engines: tableEngines, targets: []target{{1, fasterPeer}}, lacks: shape.lacks,
+				measure: func(l *lab, e engine) (measurement, error) {
+					return l.measureShapeAppend(e, shape, from == "structs" && e == lakekit)
+				},
+			})
+		}
+	}
+	return rows
+}
+
+func (l *lab) measureShapeAppend(e engine, s shape, structs bool) (measurement, error) {
+	return once(l, fmt.Sprintf("%s append %s (structs: %t)", e, s.title, structs), func() (measurement, error) {
+		in, err := l.shapeInput(s)
+		if err != nil {
+			return measurement{}, err
+		}
+		a := in.appendTo(peer.Lake{})
+		a.Shape, a.Structs = s.name, structs
+		return l.measureWrite(e, "append", a, func() (peer.Lake, error) { return l.newShapeTable(s) }, in.digest)
+	})
 }
 
 func dataBytes(lake peer.Lake) (total int64, err error) {

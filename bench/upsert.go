@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
@@ -46,28 +45,9 @@ func (u upsert) measure(l *lab, e engine) (measurement, error) {
 	if err != nil {
 		return measurement{}, err
 	}
-	var lake peer.Lake
-	discard := func() { _ = os.RemoveAll(job.Folder(lake)) }
-	defer discard()
-	m, err := l.measure(e, func(call caller) (err error) {
-		discard()
-		if lake, err = l.copyOf(filled); err != nil {
-			return err
-		}
-		a := in.appendTo(lake)
-		a.Streamed = u.streamed
-		_, err = call("upsert", a)
-		return err
-	})
-	if err != nil {
-		return m, err
-	}
-	written, err := dataBytes(lake)
-	if err != nil {
-		return m, err
-	}
-	m.written = uint64(written)
-	return m, l.checkWritten(e, lake, in.outcome)
+	a := in.appendTo(peer.Lake{})
+	a.Streamed = u.streamed
+	return l.measureWrite(e, "upsert", a, func() (peer.Lake, error) { return l.copyOf(filled) }, in.outcome)
 }
 
 type upsertInput struct {

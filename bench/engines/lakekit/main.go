@@ -71,6 +71,9 @@ func timeOnTable(a job.Args, step func(context.Context, *table.Table, *job.Resul
 }
 
 func source(a job.Args) (table.Source, error) {
+	if a.Structs && a.Shape != "" {
+		return structSources[a.Shape](a)
+	}
 	if a.Structs {
 		return table.Rows(orders.Rows(a.Count, job.Seed)), nil
 	}

@@ -38,6 +38,8 @@ type Args struct {
 	Verify  bool   `json:"verify"`  // digest the rows read, which spoils the time
 	Profile string `json:"profile"` // how the names of CPU profiles begin
 
+	Shape string `json:"shape"` // the name of the rows' shape, if they are not orders
+
 	Streamed bool `json:"streamed"` // read the input on the clock, instead of holding it in memory
 
 	Question *Question `json:"question"`

@@ -50,15 +50,25 @@ func (d *Digest) AddBatch(batch arrow.RecordBatch, verify bool) {
 	}
 	hashes := make([]uint64, batch.NumRows())
 	for _, column := range batch.Columns() {
-		value := valuesOf(column)
+		value := cellsOf(column)
 		for i := range hashes {
-			if column.IsValid(i) {
-				hashes[i] = mix(hashes[i], value(i))
-			}
+			hashes[i] = mix(hashes[i], value(i))
 		}
 	}
 	for _, hash := range hashes {
 		d.Sum += hash
+	}
+}
+
+// cellsOf digests each cell of a column, whichever of Arrow's layouts an engine chose for it.
+func cellsOf(column arrow.Array) func(int) uint64 {
+	const null = 0x6e756c6c_6e756c6c
+	value := valuesOf(column)
+	return func(i int) uint64 {
+		if column.IsNull(i) {
+			return null
+		}
+		return value(i)
 	}
 }
 
@@ -72,6 +82,32 @@ func valuesOf(column arrow.Array) func(int) uint64 {
 		return func(i int) uint64 { return uint64(a.Value(i)) }
 	case *array.Float64:
 		return func(i int) uint64 { return math.Float64bits(a.Value(i)) }
+	case *array.Struct:
+		fields := make([]func(int) uint64, a.NumField())
+		for i := range fields {
+			fields[i] = cellsOf(a.Field(i))
+		}
+		return func(i int) (hash uint64) {
+			for _, field := range fields {
+				hash = mix(hash, field(i))
+			}
+			return hash
+		}
+	case array.ListLike:
+		_, unordered := a.(*array.Map)
+		element := cellsOf(a.ListValues())
+		return func(i int) uint64 {
+			start, end := a.ValueOffsets(i)
+			hash := uint64(end - start)
+			for j := int(start); j < int(end); j++ {
+				if unordered {
+					hash += element(j)
+				} else {
+					hash = mix(hash, element(j))
+				}
+			}
+			return hash
+		}
 	default:
 		return func(i int) uint64 { return xxh3.HashString(a.ValueStr(i)) }
 	}
