@@ -113,7 +113,13 @@ func (a *app) close() {
 	}
 }
 
+// release is set by the linker in a release; other builds get their version from go.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
