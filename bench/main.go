@@ -22,6 +22,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 type settings struct {
@@ -30,6 +31,7 @@ type settings struct {
 	runs          int
 	dir           string
 	profiles      string
+	page          string
 }
 
 // scaled shrinks a size of the full benchmark.
@@ -45,6 +47,7 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 5, "take the median of this many runs, or fewer of a slow one")
 	flag.StringVar(&s.dir, "dir", "", "write tables below this `folder`, which should be on a real disk (default: the user's cache folder)")
 	flag.StringVar(&s.profiles, "cpuprofile", "", "write a CPU profile of each of lakekit's runs into this `folder`")
+	flag.StringVar(&s.page, "page", "", "put each row into the table of this Markdown `file`, and draw its chart again")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -71,13 +74,22 @@ func run(ctx context.Context, s *settings, out io.Writer) error {
 		return err
 	}
 	defer l.close()
+	var order []string
+	for _, w := range workloads(s) {
+		order = append(order, w.name)
+	}
 	printHeader(out, s)
 	for _, w := range chosen {
 		o, err := w.run(l)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		printRow(out, o)
+		var row strings.Builder
+		if printRow(io.MultiWriter(out, &row), o); s.page != "" {
+			if err := updatePage(s.page, row.String(), order); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -135,15 +135,18 @@ func (o outcome) ratio(peer engine) float64 {
 // nearFloor is how close to the floor a row that misses its ratio must be to hold.
 const nearFloor = 1.3
 
+// The verdicts of rows that lack a measurement.
+const skipped, notJudged = "skipped: ", "not judged"
+
 func (o outcome) verdict() string {
 	ours := o.measured[lakekit]
 	switch {
 	case o.lacks != "":
-		return "skipped: " + o.lacks + " is missing"
+		return skipped + o.lacks + " is missing"
 	case ours.failed > 0:
 		return "**no**: appends failed"
 	case len(o.measured) < len(o.engines), o.budget > 0 && ours.memory == 0:
-		return "not judged"
+		return notJudged
 	case !o.mayTrail && o.ratio(fasterPeer) <= 1:
 		return "**no**: behind"
 	case o.noLargerThan != "" && ours.written > o.measured[o.noLargerThan].written:
