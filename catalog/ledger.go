@@ -6,6 +6,9 @@ import "strings"
 // other tables have taken.
 const LedgerNamespace = "lakekit_ledgers"
 
+// LedgerWriter is the writer whose checkpoint says how much of its ledger a table has.
+const LedgerWriter = "lakekit.ledger"
+
 // LedgerOf names the ledger of the table with a UUID. So the ledger follows a rename
 // by any engine, and a new table under an old name has none.
 func LedgerOf(uuid string) Ident {

@@ -12,9 +12,6 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-// ledgerWriter is the writer whose checkpoint says how much of its ledger a table has.
-const ledgerWriter = "lakekit.ledger"
-
 // ErrLedger is matched by the error for a table whose ledger is lost or incomplete.
 var ErrLedger = errors.New("there is no telling what has been loaded")
 
@@ -42,7 +39,7 @@ func (r *ledgerRow) key() string {
 // A ledger knows what one branch of a table has loaded.
 //
 // A load first appends (attempt, previous attempt, keys) to the ledger's own table, and
-// then commits its rows with that attempt as [ledgerWriter]'s checkpoint. A key is loaded
+// then commits its rows with that attempt as [catalog.LedgerWriter]'s checkpoint. A key is loaded
 // if its attempt is reached by following "previous" from the checkpoint. So the rows and
 // the keys take effect in one commit, and whatever carries writer records along with
 // rows (branches, publish, rollback) carries the keys.
@@ -78,7 +75,7 @@ func (l *ledger) catchUp(ctx context.Context, t *table.Table) error {
 	if err != nil {
 		return err
 	}
-	last, err := t.Writer(ctx, ledgerWriter)
+	last, err := t.Writer(ctx, catalog.LedgerWriter)
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (l *loading) options() []table.Option {
 	}
 	// The claim is staked as late as can be, so that other loads which commit meanwhile
 	// do not cost the writing of the rows.
-	return append(slices.Clip(l.opts), table.NextBatch(ledgerWriter, l.claim.stake))
+	return append(slices.Clip(l.opts), table.NextBatch(catalog.LedgerWriter, l.claim.stake))
 }
 
 // afterCreate cleans up after a table that was certainly not made.

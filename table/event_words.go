@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/lakekit/lakekit/catalog"
 )
 
 // What says in words what happened, such as "appended 3,000 rows in 2 files".
@@ -90,12 +92,14 @@ func (e Event) changeOfFiles() string {
 // Who names the writers and their batches, or else the engine and its application.
 // It is empty if the table does not say.
 func (e Event) Who() string {
-	if len(e.Batches) == 0 {
-		return strings.TrimSpace(e.Engine + " " + e.AppID)
+	var batches []string
+	for _, b := range e.Batches {
+		if b.Writer != catalog.LedgerWriter { // which is bookkeeping, and nobody's name
+			batches = append(batches, fmt.Sprintf("%s batch %d", b.Writer, b.Batch))
+		}
 	}
-	batches := make([]string, len(e.Batches))
-	for i, b := range e.Batches {
-		batches[i] = fmt.Sprintf("%s batch %d", b.Writer, b.Batch)
+	if batches == nil {
+		return strings.TrimSpace(e.Engine + " " + e.AppID)
 	}
 	return strings.Join(batches, ", ")
 }
