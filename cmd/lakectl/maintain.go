@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/table"
@@ -111,7 +113,8 @@ func (a *app) printMaintained(ctx context.Context, done maintenance.MaintainRepo
 	var lines []maintainedLine
 	var records []maintainedRecord
 	for _, t := range done.Tables {
-		if t.Status == maintenance.MaintainNotNeeded {
+		// People never made a ledger, so they hear of one only if it needed something.
+		if t.Status == maintenance.MaintainNotNeeded && !strings.HasPrefix(t.Table, catalog.LedgerNamespace+".") {
 			lines = append(lines, maintainedLine{Table: t.Table, Status: string(t.Status)})
 		}
 		for _, s := range t.Steps {
