@@ -67,7 +67,7 @@ func safeLine(format string, args ...any) string {
 
 var redact, redactProperties = wording.Redact, wording.RedactProperties
 
-var counted, byteSize, shellQuote = wording.Count, wording.Bytes, wording.ShellQuote
+var counted, byteSize, shellQuote = wording.Count, wording.Bytes, wording.ShellLine
 
 // snapshotText returns an ID as a string, since JSON readers round numbers so large.
 func snapshotText(id *int64) *string {

@@ -55,7 +55,7 @@ func TestAnUnknownOutcomePrintsTheCommandThatSettlesIt(t *testing.T) {
 				}
 			}()
 			_ = load.Wait()
-			line := regexp.MustCompile(`(?m)^  lakectl resolve (\S+) --catalog 'prod'$`).FindStringSubmatch(stderr())
+			line := regexp.MustCompile(`(?m)^  lakectl resolve (\S+) --catalog prod$`).FindStringSubmatch(stderr())
 			if load.ProcessState.ExitCode() != exitUnknown || line == nil {
 				t.Fatalf("%v: %s", load.ProcessState, stderr())
 			}

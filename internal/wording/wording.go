@@ -20,8 +20,8 @@ func Count(n int64, noun string) string {
 // Bytes returns a size such as "12 MB".
 func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
 
-// ShellQuote prefers double quotes for SQL, which is full of single ones.
-func ShellQuote(text string) string {
+// shellQuote prefers double quotes for SQL, which is full of single ones.
+func shellQuote(text string) string {
 	if strings.Contains(text, "'") && !strings.ContainsAny(text, "\"$`\\!") {
 		return `"` + text + `"`
 	}
@@ -34,7 +34,7 @@ func ShellLine(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		if quoted[i] = word; word == "" || word[0] == '=' || strings.Trim(word, plain) != "" {
-			quoted[i] = ShellQuote(word)
+			quoted[i] = shellQuote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
