@@ -16,12 +16,16 @@ func (a *app) appendCommand() *cobra.Command {
 FILE is Parquet, CSV, TSV, JSON or JSON Lines, gzipped or not; - with --format is
 standard input. Columns are matched by name.
 
-With --writer and --batch it is safe to run again after any failure: the same
-batch with the same content succeeds, and adds nothing.`,
+With --create, a missing table is made, and --schema, --partition, --sort, --key,
+--format-version and --property describe it, as in 'lakectl create'.
+
+Run twice, it adds the rows twice. With --load-id, or with --writer and --batch, it
+is safe to run again after any failure: the same load succeeds, and adds nothing.`,
 		Example: `  lakectl append sales.orders monday.csv tuesday.csv.gz
   lakectl append air.flights flights.parquet --create --partition 'day(date)'
   export-orders | lakectl append sales.orders - --format jsonl --label run=2026-07-25
-  lakectl append sales.orders export-42.csv --writer nightly --batch 42`,
+  lakectl append sales.orders export-42.csv --writer nightly --batch 42
+  lakectl append sales.orders orders.csv --load-id 2026-07-25 --quarantine sales.rejected`,
 		Args:              arguments,
 		ValidArgsFunction: a.completeTableThenFiles,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.append(ctx, args[0], args[1:], &f) }),

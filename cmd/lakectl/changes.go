@@ -29,13 +29,14 @@ func (a *app) changesCommand() *cobra.Command {
 inserted, told apart by the column _change. An update is one of each. Rows that came
 and went, or were only rewritten, are left out. WHEN is as for time-travel.
 
-A consumer gets what it has not acknowledged, at first every row, and gets it again
-until --ack moves it on. If its position has expired or was rolled back, that is an
-error, never a gap.`,
+A consumer is a named reader whose position the table keeps. It gets what it has not
+acknowledged, at first every row, and gets it again until --ack moves it on. If its
+position has expired or was rolled back, that is an error, never a gap.`,
 		Example: `  lakectl changes sales.orders --from '2h ago' --where "city = 'Oslo'"
   lakectl changes sales.orders --snapshot 4218836125710432
   lakectl changes sales.orders --consumer billing -o jsonl > new.jsonl
-  lakectl changes sales.orders --consumer billing --ack 4218836125710432`,
+  lakectl changes sales.orders --consumer billing --ack 4218836125710432
+  lakectl changes sales.orders --consumers`,
 		Args:              arguments,
 		Annotations:       map[string]string{printsRows: "yes"},
 		ValidArgsFunction: a.completeTableOrFile,
@@ -135,7 +136,7 @@ func (a *app) noteHowToAck(ctx context.Context, name, consumer string, changes *
 	if from == nil {
 		note("Consumer %q is new, so these are all the table's rows.", consumer)
 	}
-	note("Once they are dealt with: lakectl changes %s --consumer %s --ack %d%s", shellQuote(name), shellQuote(consumer), to.ID, a.catalogFlags())
+	note("Once they are dealt with: %s changes %s --consumer %s --ack %d%s", program, shellQuote(name), shellQuote(consumer), to.ID, a.catalogFlags())
 	return nil
 }
 

@@ -87,7 +87,7 @@ func (a *app) alterChecks(ctx context.Context, name string, f checkFlags) error 
 			fmt.Fprintln(stdout{}, safeLine("  %s", rule))
 		}
 		if result.Changed && len(f.add) > 0 {
-			note("The rows so far were not checked; to do that, run: lakectl check %s", shellQuote(name))
+			note("The rows so far were not checked; to do that, run: %s check %s", program, shellQuote(name))
 		}
 	}
 	return nil
@@ -96,7 +96,7 @@ func (a *app) alterChecks(ctx context.Context, name string, f checkFlags) error 
 func listChecks(ctx context.Context, t *table.Table) []string {
 	checks, err := t.Checks(ctx)
 	if err != nil {
-		note("lakectl: the checks could not be listed: %v", err)
+		complain("the checks could not be listed: %v", err)
 	}
 	rules := make([]string, len(checks))
 	for i, c := range checks {

@@ -24,7 +24,7 @@ func (a *app) compactCommand() *cobra.Command {
 		Use:   "compact TABLE",
 		Short: "Merge small files, and apply deletes",
 		Long: `Merge each partition's small files, apply deletes, drop the delete files that no
-longer apply, and move files to the current partition spec. No row changes.
+longer apply, and move files to the current partition spec. The rows stay the same.
 
 A file joins smaller ones only once they add up to half its size, so frequent
 runs are cheap; --full merges them regardless. The property
@@ -40,9 +40,9 @@ exit status is 6, and the next run goes on from there.`,
 		RunE:              a.run(func(ctx context.Context, args []string) error { return a.compact(ctx, args[0], &f) }),
 	}
 	flags := cmd.Flags()
-	flags.Var(&f.where, "where", "only the files that may hold rows of a SQL condition")
+	flags.Var(&f.where, "where", "compact only the files in which rows may pass a SQL condition")
 	flags.BoolVar(&f.sort, "sort", false, "order each partition's rows across its files by the table's sort order")
-	flags.Var(&f.zorder, "zorder", "order them so that each of these columns prunes files")
+	flags.Var(&f.zorder, "zorder", "order the rows so that each of these columns prunes files")
 	flags.BoolVar(&f.full, "full", false, "merge files however much their sizes differ")
 	f.write.register(a, cmd, withBranch, withLabels, withDryRun)
 	return cmd

@@ -28,8 +28,8 @@ func (f *definitionFlags) register(cmd *cobra.Command) {
 	f.set.Var(&f.like, "like", "infer the columns from `FILE`")
 	f.set.Var(&f.partition, "partition", "the partition `SPEC`, as in 'day(at), bucket(16, id)'")
 	f.set.Var(&f.sort, "sort", "the sort `ORDER`, as in 'city, at desc'")
-	f.set.Var(&f.key, "key", "the columns that identify a row")
-	f.set.IntVar(&f.formatVersion, "format-version", 0, "Iceberg's format `VERSION` (default 2)")
+	f.set.Var(&f.key, "key", "the columns that identify a row, for upsert")
+	f.set.IntVar(&f.formatVersion, "format-version", 0, "Iceberg's format `VERSION`, 2 or 3 (default 2)")
 	f.set.Var(&f.properties, "property", "set a table property; may be repeated")
 	cmd.Flags().AddFlagSet(f.set)
 	cmd.MarkFlagsMutuallyExclusive("schema", "like")
@@ -79,12 +79,13 @@ func (a *app) createCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create TABLE",
 		Short: "Make an empty table",
-		Long: `Make an empty table, and its namespace if need be.
+		Long: `Make an empty table, and its namespace if need be. Give the columns with --schema,
+or have them inferred from a file with --like.
 
 Types: boolean, int, long, float, double, decimal(9,2), date, time, timestamp,
 timestamptz, string, uuid, fixed[16], binary, list<T>, map<K, V>, struct<a: T>.
 With --format-version 3: timestamp_ns, timestamptz_ns, unknown, and 'qty int default 1'.
-Transforms: year(c), month(c), day(c), hour(c), bucket(n, c), truncate(n, c).`,
+Transforms for --partition: year(c), month(c), day(c), hour(c), bucket(n, c), truncate(n, c).`,
 		Example: `  lakectl create sales.orders --schema 'id long not null, at timestamptz' --partition 'day(at)'
   lakectl create geo.airports --like airports.csv --key iata`,
 		Args:              arguments,

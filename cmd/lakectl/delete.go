@@ -59,9 +59,10 @@ func (a *app) deleteCommand() *cobra.Command {
 		Use:   "delete TABLE",
 		Short: "Remove the rows that match a condition",
 		Long: `Remove the rows for which --where is true, in one commit. A row for which it is
-null stays, as in SQL.
+null stays, as in SQL. Either --where or --all is needed.
 
-Earlier snapshots keep the rows, so time-travel still shows them.`,
+Earlier snapshots keep the rows, so time-travel still shows them. To remove them
+from storage too, use 'lakectl erase'.`,
 		Example: `  lakectl delete sales.orders --where "status = 'test'" --dry-run
   lakectl delete sales.orders --where "at < '2020-01-01'" --label reason=retention`,
 		Args:              arguments,

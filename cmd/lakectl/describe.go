@@ -83,13 +83,13 @@ func (a *app) describe(ctx context.Context, args []string) error {
 		d.SnapshotID = snapshotText(&head.ID)
 	}
 	if d.Rows, err = liveRows(ctx, t.Table, head); err != nil {
-		note("lakectl: deleted rows were not counted: %v", err)
+		complain("deleted rows were not counted: %v", err)
 	}
 	maps.DeleteFunc(d.Properties, func(key, _ string) bool { return table.IsWriterProperty(key) || table.IsCheckProperty(key) })
 	d.Checks = listChecks(ctx, t.Table)
 	writers, err := t.Writers(ctx)
 	if err != nil {
-		note("lakectl: not every writer is shown: %v", err)
+		complain("not every writer is shown: %v", err)
 	}
 	d.Writers = listWriters(writers)
 	if !a.forPeople() {

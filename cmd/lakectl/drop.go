@@ -22,7 +22,8 @@ func (a *app) dropCommand() *cobra.Command {
 		Long: `Remove a table from the catalog. Its files stay, so 'lakectl register' can bring it back.
 
 With --purge its files are deleted for good, other than those that it adopted. That
-is refused wherever 'lakectl orphans' would stop. If it is interrupted, run it again.`,
+is refused if another table shares its folders, or for any other reason that would stop
+'lakectl orphans'. If it is interrupted, run it again.`,
 		Example: `  lakectl drop sales.orders --if-exists
   lakectl drop sales.orders --purge --dry-run`,
 		Args:              arguments,

@@ -54,17 +54,17 @@ func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int
 	case status == exitDone:
 	case !a.started || status == exitUsage:
 		// cobra's suggestions take several lines.
-		note("lakectl: %s", strings.Join(strings.Fields(err.Error()), " "))
-		note("%s", cmp.Or(hintFor(err), "Run '"+cmd.CommandPath()+" --help' for usage."))
+		complain("%s", strings.Join(strings.Fields(err.Error()), " "))
+		note("%s", cmp.Or(named(hintFor(err)), "Run '"+cmd.CommandPath()+" --help' for usage."))
 		return exitUsage
 	case status == exitSkipped:
-		note("lakectl: %v", errSkipped)
+		complain("%v", errSkipped)
 	case status == exitFailed && ctx.Err() != nil:
-		note("lakectl: interrupted; nothing was changed")
+		complain("interrupted; nothing was changed")
 	default:
-		note("lakectl: %v", err)
+		complain("%v", err)
 		if hint := hintFor(err); hint != "" {
-			note("%s", hint)
+			note("%s", named(hint))
 		}
 		if unknown, ok := errors.AsType[*catalog.UnknownError](err); ok {
 			fmt.Fprintln(os.Stderr, " ", output.Printable(a.resolveLine(unknown.Token)))

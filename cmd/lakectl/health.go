@@ -18,7 +18,7 @@ func (a *app) healthCommand() *cobra.Command {
 		Short: "Show what slows a table or wastes its storage, and the command that helps",
 		Long: `Measure small files, deletes, snapshots, metadata, skew and freshness, from
 metadata alone. A "!" marks what needs attention. Without TABLE, it looks at
-every table and shows only that.`,
+every table and shows only what is marked.`,
 		Example: `  lakectl health sales.orders
   lakectl health -o json`,
 		Args:              arguments,
@@ -40,7 +40,7 @@ func (a *app) healthOf(ctx context.Context, name string) (maintenance.HealthRepo
 	}
 	r, err := maintenance.Health(ctx, t.Table)
 	for i, f := range r.Findings {
-		r.Findings[i].Command = strings.Replace(f.Command, "lakectl", "lakectl"+a.catalogFlags(), 1)
+		r.Findings[i].Command = strings.Replace(f.Command, usualName, program+a.catalogFlags(), 1)
 	}
 	return r, err
 }
@@ -79,7 +79,7 @@ func (a *app) healthOfAll(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			note("lakectl: %v", err)
+			complain("%v", err)
 			continue
 		}
 		reports = append(reports, r)
@@ -96,7 +96,7 @@ func (a *app) healthOfAll(ctx context.Context) error {
 		err = a.printHealthRecords(ctx, reports...)
 	}
 	if failed := len(names) - len(reports); failed > 0 {
-		return fmt.Errorf("%s could not be measured; 'lakectl verify TABLE' may show why", counted(int64(failed), "table"))
+		return fmt.Errorf("%s could not be measured; '%s verify TABLE' may show why", counted(int64(failed), "table"), program)
 	}
 	return err
 }

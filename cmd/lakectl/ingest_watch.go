@@ -36,7 +36,7 @@ func (a *app) watch(ctx context.Context, name string, f *ingestFlags, passes ite
 			a.absentCatalog = "" // that it was started has been said
 		}
 		if err != nil && isNews(err.Error()) {
-			note("lakectl: %v; it will be tried again", err)
+			complain("%v; it will be tried again", err)
 		}
 		told = problems
 	}

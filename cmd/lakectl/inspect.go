@@ -30,11 +30,11 @@ func (a *app) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect TABLE VIEW",
 		Short: "List a table's snapshots, files, partitions, manifests or refs",
-		Long: `List a table's snapshots, files, partitions, manifests or refs, which is what VIEW
-names. No data file is opened. TABLE may be a metadata file.
+		Long: `List what a table is made of. VIEW is snapshots, files, partitions, manifests or refs
+(its branches and tags). No data file is opened. TABLE may be a metadata file.
 
 With --at, snapshots lists those that the point descends from, and refs those
-that point to it. Every format but table has more columns.`,
+that point to it. -o json, jsonl and csv give more columns.`,
 		Example: `  lakectl inspect sales.orders partitions --where "ordered_at >= '2026-07-01'"
   lakectl inspect sales.orders files --at q2-close --select order_id
   lakectl inspect sales.orders snapshots -o json`,

@@ -15,6 +15,7 @@ func main() {
 	// A closed pipe then fails a write, instead of killing a command halfway.
 	signal.Ignore(syscall.SIGPIPE)
 
+	program = programName(os.Args[0])
 	a := &app{}
 	cmd, err := a.rootCommand().ExecuteContextC(ctx)
 	a.close()

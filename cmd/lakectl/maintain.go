@@ -74,7 +74,7 @@ func (a *app) maintain(ctx context.Context, target string, o maintenance.Maintai
 		}
 	}
 	if err := a.printMaintained(context.WithoutCancel(ctx), done); err != nil && !errors.Is(err, errReaderLeft) {
-		note("lakectl: the report could not be printed: %v", err)
+		complain("the report could not be printed: %v", err)
 	}
 	if err != nil {
 		return partlyDone{err}

@@ -54,12 +54,15 @@ func report[T any](ctx context.Context, a *app, record T, sentence string, args 
 		err = output.Record(context.WithoutCancel(ctx), a.printer(nil), record)
 	}
 	if err != nil && !errors.Is(err, errReaderLeft) {
-		note("lakectl: done, but the result could not be printed: %v", err)
+		complain("done, but the result could not be printed: %v", err)
 	}
 }
 
 // note writes a line to standard error.
 func note(format string, args ...any) { fmt.Fprintln(os.Stderr, safeLine(format, args...)) }
+
+// complain is a [note] of trouble, which says what program had it.
+func complain(format string, args ...any) { note("%s: %s", program, fmt.Sprintf(format, args...)) }
 
 func safeLine(format string, args ...any) string {
 	return output.Printable(redact(fmt.Sprintf(format, args...)))

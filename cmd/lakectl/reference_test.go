@@ -29,7 +29,7 @@ var (
 const referenceFile = "../../docs/commands.md"
 
 func TestCommandReferenceIsCurrent(t *testing.T) {
-	want := commandReference(documentedRoot())
+	want := commandReference((&app{}).rootCommand())
 	if *rewriteReference {
 		if err := os.WriteFile(referenceFile, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -49,7 +49,7 @@ func TestManPagesAndCompletions(t *testing.T) {
 	if folder == "" {
 		folder = t.TempDir()
 	}
-	if err := writeShare(documentedRoot(), folder); err != nil {
+	if err := writeShare((&app{}).rootCommand(), folder); err != nil {
 		t.Fatal(err)
 	}
 	for file, texts := range map[string][]string{
@@ -69,13 +69,6 @@ func TestManPagesAndCompletions(t *testing.T) {
 			}
 		}
 	}
-}
-
-// documentedRoot includes what cobra adds only when a command runs.
-func documentedRoot() *cobra.Command {
-	root := (&app{}).rootCommand()
-	root.InitDefaultVersionFlag()
-	return root
 }
 
 // withSubcommands returns cmd and every command below it, in the order of the help.
@@ -184,7 +177,7 @@ func examples(cmd *cobra.Command) string { return dedent(cmd.Example) }
 
 func dedent(lines string) string { return strings.ReplaceAll("\n"+lines, "\n  ", "\n")[1:] }
 
-var escapeMarkdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "|", `\|`, "`", "\\`", "[", `\[`).Replace
+var escapeMarkdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "|", `\|`, "`", "\\`").Replace
 
 // flagHelp is a flag as it is typed, and its meaning as Markdown.
 type flagHelp struct{ spelling, meaning string }

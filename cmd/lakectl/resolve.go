@@ -15,9 +15,9 @@ func (a *app) resolveCommand() *cobra.Command {
 		Short: "Settle a commit whose outcome was unknown",
 		Long: `Settle a commit whose outcome was unknown.
 
-A command that exits with 5 prints the TOKEN. Use the same catalog as it did.
-If the commit was not made, it now never will be, and the command can be run
-again. Either answer exits with 0; if there is still none, the status is 5.`,
+A command that exits with 5 prints the TOKEN. Use the same catalog as it did. This
+says whether the commit was made. If not, it now never will be, and the command can
+be run again. Either answer exits with 0; if there is still none, the status is 5.`,
 		Example:           "  lakectl resolve \"$token\" -o json",
 		Args:              arguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -48,7 +48,7 @@ func (a *app) resolve(ctx context.Context, args []string) error {
 }
 
 // resolveLine returns the command that settles a commit in this run's catalog.
-func (a *app) resolveLine(token string) string { return "lakectl resolve " + token + a.catalogFlags() }
+func (a *app) resolveLine(token string) string { return program + " resolve " + token + a.catalogFlags() }
 
 // catalogFlags returns the flags that lead another command to this run's catalog.
 func (a *app) catalogFlags() (flags string) {

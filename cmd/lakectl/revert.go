@@ -45,7 +45,7 @@ func (a *app) revert(ctx context.Context, name, snapshot string, f *writeFlags) 
 	// Not WHEN: a time or a branch would name another commit when run again.
 	id, err := strconv.ParseInt(snapshot, 10, 64)
 	if err != nil {
-		return usagef("%q is no snapshot ID; 'lakectl history TABLE' shows that of each commit", snapshot)
+		return usagef("%q is no snapshot ID; '%s history TABLE' shows that of each commit", snapshot, program)
 	}
 	t, _, err := a.openToWrite(ctx, name, f)
 	if err != nil {

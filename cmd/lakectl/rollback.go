@@ -14,8 +14,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback TABLE",
 		Short: "Put a table's rows back as they were",
-		Long: `Put a table's rows back as they were, and list the commits that this leaves behind.
-They stay in the table until they expire, so another rollback can bring them back.
+		Long: `Put a table's rows back as they were at --to, and list the commits that this leaves
+behind. They stay in the table until they expire, so another rollback can bring them
+back. To undo one commit and keep the later ones, use 'lakectl revert'.
 
 The schema stays as it is. Writers go back with the rows, so a batch that was
 rolled back can be loaded again. WHEN is as for time-travel.`,
@@ -42,7 +43,7 @@ type rolledBack struct {
 
 func (a *app) rollback(ctx context.Context, name, to string, f *writeFlags) error {
 	if to == "" {
-		return usagef("say where to go back to with --to; 'lakectl time-travel TABLE' lists the points")
+		return usagef("say where to go back to with --to; '%s time-travel TABLE' lists the points", program)
 	}
 	t, zone, err := a.openToWrite(ctx, name, f)
 	if err != nil {
@@ -62,7 +63,7 @@ func (a *app) rollback(ctx context.Context, name, to string, f *writeFlags) erro
 		f.verb("Rolled back", "roll back"), f.target(name), r.SnapshotID, counted(int64(len(r.LeftBehind)), "commit"))
 	a.listCommits(ctx, r.LeftBehind, zone)
 	if result.Changed && a.forPeople() && r.FromID != 0 {
-		note("To undo this: lakectl rollback %s --to %d%s%s",
+		note("To undo this: %s rollback %s --to %d%s%s", program,
 			shellQuote(name), r.FromID, when(f.branch != "", " --branch "+shellQuote(f.branchName())), a.catalogFlags())
 	}
 	return nil

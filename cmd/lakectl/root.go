@@ -30,20 +30,33 @@ type app struct {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "lakectl",
+		Use:   program,
 		Short: "Create, load and read Apache Iceberg tables",
 		Long: `Create, load and read Apache Iceberg tables.
 
 With no settings, tables live in ./warehouse, with a SQLite catalog inside it.
-Flags beat LAKEKIT_WAREHOUSE, LAKEKIT_URI and LAKEKIT_CATALOG, which beat the
-catalog's entry in .pyiceberg.yaml.
+Flags override LAKEKIT_WAREHOUSE, LAKEKIT_URI and LAKEKIT_CATALOG, which override
+the catalog's entry in .pyiceberg.yaml.
 
-Exit status: 0 done, 1 failed and nothing changed, 2 wrong usage, 3 faults
-found, 4 conflict, 5 outcome unknown (see resolve), 6 partly done and safe to
-run again, 99 nothing to do (with --skip-if-empty).`,
+  TABLE   a namespace and a name, as in sales.orders
+  EXPR    a SQL condition, as in "city = 'Oslo' and qty > 5"
+  WHEN    a snapshot ID, a branch, a tag, a time (2026-07-25) or an age ('2h ago')
+  AGE     a length of time, as in 30s, 10m, 2h or 5d
+
+Exit status:
+
+  0    done
+  1    failed, and nothing changed
+  2    wrong usage
+  3    a check or verify found faults
+  4    conflict with another writer
+  5    outcome unknown; 'lakectl resolve' settles it
+  6    partly done, and safe to run again
+  99   nothing to do (only with --skip-if-empty)`,
 		Example: `  lakectl append sales.orders orders.csv --create --partition 'day(ordered_at)'
   lakectl scan sales.orders --where "city = 'Oslo'" --limit 10
-  lakectl time-travel sales.orders --at '2h ago' --count`,
+  lakectl time-travel sales.orders --at '2h ago' --count
+  lakectl help append`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -54,10 +67,10 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.warehouse, "warehouse", "", "keep new tables under `LOCATION` (default ./warehouse)")
 	flags.StringVar(&a.flags.uri, "uri", "", "the catalog's `URI`: sqlite:///FILE, postgres://HOST/DATABASE, https://HOST, thrift://HOST or glue://")
-	flags.StringVar(&a.flags.name, "catalog", "", "the catalog's `NAME`, also in .pyiceberg.yaml (default \"default\")")
-	flags.VarP(&a.format, "output", "o", "table, json, jsonl or csv; for rows also parquet or arrow")
+	flags.StringVar(&a.flags.name, "catalog", "", "the catalog's `NAME`, which also picks its entry in .pyiceberg.yaml (default \"default\")")
+	flags.VarP(&a.format, "output", "o", "print results as table, json, jsonl or csv; rows also as parquet or arrow")
 	flags.BoolVar(&a.escapeFormulas, "escape-formulas", false, "make -o csv safe to open in a spreadsheet: put ' before text such as =A1")
-	flags.Var(&a.zone, "timezone", "as in Europe/Oslo (default: the table's lakekit.timezone, or UTC)")
+	flags.Var(&a.zone, "timezone", "read and print times in ZONE, such as Europe/Oslo (default: the table's lakekit.timezone, or UTC)")
 	completeFlag(root, "output", outputFormats()...)
 
 	cobra.EnableCommandSorting = false
@@ -70,6 +83,7 @@ run again, 99 nothing to do (with --skip-if-empty).`,
 	addGroup(root, "Maintenance:", a.maintainCommand(), a.compactCommand(), a.rewriteManifestsCommand(), a.expireCommand(), a.orphansCommand(),
 		a.healthCommand(), a.verifyCommand(), a.checkCommand(), a.eraseCommand())
 	addGroup(root, "Sharing:", a.serveCommand())
+	nameHelp(root)
 	return root
 }
 
@@ -85,6 +99,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
+		cmd.Flags().SortFlags = false // related flags are defined together
 	}
 	root.AddCommand(commands...)
 }

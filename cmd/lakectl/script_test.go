@@ -18,7 +18,7 @@ import (
 	"github.com/lakekit/lakekit/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lakectl": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lakectl": main, "lakekit": main}) }
 
 func TestScripts(t *testing.T) {
 	scripts, err := filepath.Glob("testdata/script/*.txtar")

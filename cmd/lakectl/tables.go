@@ -96,7 +96,7 @@ func (a *app) openTable(ctx context.Context, arg string, opts []table.Option) (*
 
 func tableName(arg string) (catalog.Ident, error) {
 	if isLocation(arg) {
-		return catalog.Ident{}, usagef("%s is a metadata file, which can only be read; 'lakectl register' gives it a name", arg)
+		return catalog.Ident{}, usagef("%s is a metadata file, which can only be read; '%s register' gives it a name", arg, program)
 	}
 	return catalog.ParseIdent(arg)
 }

@@ -20,6 +20,7 @@ func (a *app) updateCommand() *cobra.Command {
 		Short: "Set columns in the rows that match a condition",
 		Long: `Set columns in the rows for which --where is true, in one commit. Rows that have
 those values already are left alone, so running it twice changes nothing more.
+Either --where or --all is needed.
 
 VALUE is a constant: null, 'text in quotes', or as it would stand in a CSV file.`,
 		Example: `  lakectl update sales.orders --set status=shipped --set shipped_on=2026-07-25 --where 'id in (7, 9)'

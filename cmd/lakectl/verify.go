@@ -108,7 +108,7 @@ func (a *app) printVerified(ctx context.Context, v verified) error {
 		return output.Record(ctx, a.printer(nil), v)
 	}
 	for _, w := range v.Warnings {
-		note("lakectl: warning: %s: %s", w.File, w.Problem)
+		complain("warning: %s: %s", w.File, w.Problem)
 	}
 	if !a.forPeople() {
 		return output.Records(ctx, a.printer(nil), v.Faults)
