@@ -4,7 +4,7 @@
 //	lakectl scan air.flights --where "origin = 'SFO'" --limit 10
 //	lakectl time-travel air.flights --at '2h ago' --count
 //
-// Run "lakectl help" for the commands, or see docs/cli.md.
+// Run "lakectl help" for the commands, or see docs/commands.md.
 //
 // Each command has a file, in which it turns flags into calls of the library and
 // results into text. What they share is on [app]: the settings, the catalog, which
