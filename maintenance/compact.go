@@ -83,9 +83,10 @@ type CompactionPlan struct {
 	// DeleteFiles counts the delete files and vectors that would be dropped.
 	DeleteFiles int
 
-	table   *table.Table
-	options CompactOptions
-	inputs  map[string]compactionInput
+	table     *table.Table
+	options   CompactOptions
+	shares    []compactionShare
+	manifests []string // of data, as they were planned
 }
 
 // A CompactionGroup is files that are rewritten together, and committed all or none.
@@ -99,7 +100,7 @@ type CompactionGroup struct {
 	Bytes   int64
 	Rows    int64 // deleted ones too
 
-	tasks []snapshot.Task
+	tasks []snapshot.Task // of a group that is being run
 }
 
 // Empty reports whether there is nothing to do.
@@ -130,27 +131,6 @@ func PlanCompaction(ctx context.Context, t *table.Table, o CompactOptions) (*Com
 	return p, nil
 }
 
-func (p *CompactionPlan) fill(ctx context.Context) error {
-	c := &compaction{table: p.table, CompactOptions: p.options}
-	v, err := c.look(ctx)
-	if err != nil {
-		return err
-	}
-	if c.inputs, err = v.judgeInputs(ctx); err != nil {
-		return err
-	}
-	p.inputs, p.Groups = c.inputs, v.groups()
-	leaving := map[string]bool{}
-	for _, g := range p.Groups {
-		p.Files, p.Bytes = p.Files+g.Files, p.Bytes+g.Bytes
-		for _, task := range g.tasks {
-			leaving[task.Path] = true
-		}
-	}
-	p.DeleteFiles = len(v.spentDeletes(leaving, v.head))
-	return nil
-}
-
 // Run rewrites the planned files that are still in the table, and commits a few groups
 // at a time. Files that were added since the plan are left alone.
 //
@@ -158,11 +138,11 @@ func (p *CompactionPlan) fill(ctx context.Context) error {
 // on from there. If ctx ends, the groups that were finished are still committed. The
 // error wraps [metadata.ErrConflict] if some files kept changing while it read them.
 func (p *CompactionPlan) Run(ctx context.Context) (CompactionReport, error) {
-	c := newCompaction(p)
+	c := &compaction{CompactOptions: p.options, table: p.table, written: map[string]bool{}}
 	if p.Empty() {
 		return c.report, nil
 	}
-	if err := c.run(ctx); err != nil {
+	if err := c.run(ctx, p); err != nil {
 		return c.report, fmt.Errorf("compact %s: %w", p.table.Name(), err)
 	}
 	return c.report, nil

@@ -30,8 +30,9 @@ func (v *compactionView) commit(ctx context.Context, groups []rewrittenGroup) er
 				return snapshot.Change{}, err
 			}
 		}
-		change, standing = v.changeTo(now, groups)
-		return change, nil
+		standing = v.standing(now, groups)
+		change, err = v.changeTo(ctx, now, groups, standing)
+		return change, err
 	})
 	if errors.Is(err, catalog.ErrUnknown) {
 		return err
@@ -66,12 +67,15 @@ func (v *compactionView) commit(ctx context.Context, groups []rewrittenGroup) er
 func (c *compaction) countCommitted(g rewrittenGroup) {
 	r := &c.report
 	r.Groups, r.RemovedFiles, r.RemovedBytes = r.Groups+1, r.RemovedFiles+g.Files, r.RemovedBytes+g.Bytes
+	moved := false
 	for _, task := range g.tasks {
-		delete(c.inputs, task.Path)
+		moved = moved || c.written[task.Path]
+		delete(c.inputs, printOf(task.Path))
+		delete(c.written, task.Path)
 	}
 	for _, f := range g.outputs {
 		r.AddedFiles, r.AddedBytes, r.Rows = r.AddedFiles+1, r.AddedBytes+f.Size, r.Rows+f.Records
-		c.inputs[f.Path] = compactionInput{written: true}
+		c.inputs[printOf(f.Path)], c.written[f.Path] = compactionInput{}, g.OldSpec || moved
 	}
 }
 
@@ -79,9 +83,9 @@ func (c *compaction) countLost(ctx context.Context, g CompactionGroup) {
 	c.report.Redone++
 	c.table.Logger().InfoContext(ctx, "compaction lost a group to another commit", "table", c.table.Name(), "partition", g.Partition, "files", g.Files)
 	for _, task := range g.tasks {
-		in := c.inputs[task.Path]
+		in := c.inputs[printOf(task.Path)]
 		in.losses++
-		c.inputs[task.Path] = in
+		c.inputs[printOf(task.Path)] = in
 	}
 }
 
@@ -95,23 +99,29 @@ func (v *compactionView) overtaken(ctx context.Context, groups []CompactionGroup
 	for i, g := range groups {
 		unwritten[i].CompactionGroup = g
 	}
-	_, standing := v.changeTo(now, unwritten)
-	return slices.Contains(standing, false)
+	return slices.Contains(v.standing(now, unwritten), false)
 }
 
-// changeTo states groups against a later head. It compares files, and needs no history.
-func (v *compactionView) changeTo(now *compactionView, groups []rewrittenGroup) (change snapshot.Change, standing []bool) {
+// standing tells which groups still stand at a later head. It compares files, and needs no history.
+func (v *compactionView) standing(now *compactionView, groups []rewrittenGroup) (standing []bool) {
 	live := make(map[string]*snapshot.Task, len(now.tasks))
 	for i := range now.tasks {
 		live[now.tasks[i].Path] = &now.tasks[i]
 	}
 	sameLayout := v.meta.FormatVersion == now.meta.FormatVersion && schema.Same(v.meta.Schema(), now.meta.Schema())
-	leaving := map[string]bool{}
 	for _, g := range groups {
-		stands := now == v || sameLayout && !v.newlyReached(now, g) && !slices.ContainsFunc(g.tasks, func(was snapshot.Task) bool {
+		standing = append(standing, now == v || sameLayout && !v.newlyReached(now, g) && !slices.ContainsFunc(g.tasks, func(was snapshot.Task) bool {
 			return !v.sameRows(was, live[was.Path], g.OldSpec)
-		})
-		if standing = append(standing, stands); !stands {
+		}))
+	}
+	return standing
+}
+
+// changeTo states the groups that stand against a later head.
+func (v *compactionView) changeTo(ctx context.Context, now *compactionView, groups []rewrittenGroup, standing []bool) (snapshot.Change, error) {
+	change, leaving := snapshot.Change{Rewrites: v.head, Elsewhere: v.elsewhere}, map[string]bool{}
+	for i, g := range groups {
+		if !standing[i] {
 			continue
 		}
 		change.Added = append(change.Added, g.outputs...)
@@ -119,8 +129,9 @@ func (v *compactionView) changeTo(now *compactionView, groups []rewrittenGroup) 
 			change.Removed, leaving[task.Path] = append(change.Removed, task.File()), true
 		}
 	}
-	change.Removed, change.Rewrites = append(change.Removed, now.spentDeletes(leaving, v.head)...), v.head
-	return change, standing
+	spent, err := now.spentDeletes(ctx, func(path string) bool { return leaving[path] }, v.head)
+	change.Removed = append(change.Removed, spent...)
+	return change, err
 }
 
 // sameRows reports whether an input is live, and has lost or regained no rows but to
@@ -138,7 +149,7 @@ func (v *compactionView) sameRows(was snapshot.Task, is *snapshot.Task, changesS
 // newlyReached reports whether a group would move rows into the partition of a new
 // equality delete, which does not reach them where they are.
 func (v *compactionView) newlyReached(now *compactionView, g rewrittenGroup) bool {
-	return g.OldSpec && slices.ContainsFunc(now.deletes, func(d *snapshot.Delete) bool {
+	return g.OldSpec && slices.ContainsFunc(now.reach.Deletes, func(d *snapshot.Delete) bool {
 		return v.isNewEquality(d) && !v.isGlobal(d) && slices.ContainsFunc(g.outputs, func(f manifest.DataFile) bool {
 			return f.SpecID == d.SpecID && f.Partition.Key() == d.Partition.Key()
 		})

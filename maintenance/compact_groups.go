@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/snapshot"
 )
 
@@ -18,10 +17,10 @@ const (
 
 // A pile is files that are rewritten together or not at all: one file, or a run.
 type pile struct {
-	tasks  []snapshot.Task
-	bytes  int64
-	due    bool
-	chosen bool
+	members []member
+	bytes   int64
+	due     bool
+	chosen  bool
 }
 
 func (v *compactionView) groupBytes() int64 {
@@ -32,58 +31,47 @@ func (v *compactionView) groupBytes() int64 {
 	return cmp.Or(v.GroupBytes, max(byDefault, 2*v.target))
 }
 
-// groups returns the work that is left. Each group either has a file that is due or
-// makes one pile of several, so doing them comes to an end.
+// groups returns the work that is left among the files in view.
 func (v *compactionView) groups() []CompactionGroup {
-	var moving []*pile
-	var keys []string
-	byPartition := map[string][]snapshot.Task{}
-	for _, task := range v.tasks {
-		switch in, known := v.inputs[task.Path]; {
-		case !known || in.losses >= maxLosses:
-		case task.SpecID != v.meta.Spec().ID():
-			moving = append(moving, &pile{tasks: []snapshot.Task{task}, bytes: task.Size, due: true})
-		default:
-			key := task.Partition.Key()
-			if byPartition[key] == nil {
-				keys = append(keys, key)
-			}
-			byPartition[key] = append(byPartition[key], task)
+	r, tasks := v.newRoster(), []*snapshot.Task(nil)
+	for i := range v.tasks {
+		task := &v.tasks[i]
+		if in := v.inputs[printOf(task.Path)]; in.losses < maxLosses && r.add(task, parseRunName(task.Path), in.due) {
+			tasks = append(tasks, task)
 		}
 	}
-	// Files of one old partition tend to share their new ones.
-	slices.SortStableFunc(moving, func(a, b *pile) int {
-		x, y := &a.tasks[0], &b.tasks[0]
-		return cmp.Or(cmp.Compare(x.SpecID, y.SpecID), cmp.Compare(x.Partition.Key(), y.Partition.Key()))
-	})
-	groups := v.pack(moving, CompactionGroup{OldSpec: true})
-	for _, key := range keys {
-		tasks := byPartition[key]
-		if chosen := v.choose(v.piles(tasks)); len(chosen) > 0 {
-			groups = append(groups, v.pack(chosen, CompactionGroup{Partition: partition.Path(v.meta.Spec(), v.meta.Schema(), tasks[0].Partition)})...)
+	r.sort()
+	return r.groups(r.members, func(g *CompactionGroup, m member) { g.tasks = append(g.tasks, *tasks[m.at]) })
+}
+
+// groups divides some sorted members, and tells join of each that it puts in a group.
+// A group either has a file that is due or makes one pile of several, so doing them comes
+// to an end.
+func (r *roster) groups(members []member, join func(*CompactionGroup, member)) (groups []CompactionGroup) {
+	for len(members) > 0 {
+		first := members[0]
+		moving, n := r.moves(first), 1
+		for n < len(members) && (members[n].place == first.place || moving && r.moves(members[n])) {
+			n++
 		}
+		blank := CompactionGroup{Partition: r.places[first.place].name, OldSpec: moving}
+		groups, members = append(groups, r.pack(r.choose(pilesOf(members[:n])), blank, join)...), members[n:]
 	}
 	return groups
 }
 
-// piles returns those of one partition, oldest first. Unless rows are to be ordered
-// across files, it leaves out the files that are full.
-func (v *compactionView) piles(tasks []snapshot.Task) []*pile {
+// pilesOf keeps the order of its members.
+func pilesOf(members []member) []*pile {
 	var piles []*pile
-	runs := map[string]*pile{}
-	for _, task := range tasks {
-		due, name := v.inputs[task.Path].due, parseRunName(task.Path)
-		if !due && !v.ordered() && nearlyFull(task.Size, v.target) {
-			continue
-		}
-		inRun := !due && name.id != "" && (v.ordered() || name.target == v.target)
-		p := runs[name.id]
-		if p == nil || !inRun {
-			p = &pile{due: due}
+	runs := map[uint32]*pile{}
+	for _, m := range members {
+		p := runs[m.run]
+		if p == nil {
+			p = &pile{due: m.due}
 			piles = append(piles, p)
 		}
-		if p.tasks, p.bytes = append(p.tasks, task), p.bytes+task.Size; inRun {
-			runs[name.id] = p
+		if p.members, p.bytes = append(p.members, m), p.bytes+m.bytes; m.run != 0 {
+			runs[m.run] = p
 		}
 	}
 	return piles
@@ -127,15 +115,19 @@ func (v *compactionView) choose(piles []*pile) []*pile {
 
 // pack cuts piles into groups like blank. It keeps their order, since rows that came
 // together are usually read together.
-func (v *compactionView) pack(piles []*pile, blank CompactionGroup) (groups []CompactionGroup) {
+func (v *compactionView) pack(piles []*pile, blank CompactionGroup, join func(*CompactionGroup, member)) (groups []CompactionGroup) {
 	for len(piles) > 0 {
 		g, n := blank, 0
 		for ; n < len(piles) && g.Bytes < v.groupBytes() && (v.ordered() || g.Files < maxGroupFiles); n++ {
-			for _, task := range piles[n].tasks {
-				g.tasks, g.Files, g.Bytes, g.Rows = append(g.tasks, task), g.Files+1, g.Bytes+task.Size, g.Rows+task.Records
-			}
+			g.Files, g.Bytes = g.Files+len(piles[n].members), g.Bytes+piles[n].bytes
 		}
 		if n > 1 || piles[0].due {
+			for _, p := range piles[:n] {
+				for _, m := range p.members {
+					g.Rows += m.rows
+					join(&g, m)
+				}
+			}
 			groups = append(groups, g)
 		}
 		piles = piles[n:]

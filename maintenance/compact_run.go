@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -33,22 +32,24 @@ const (
 	tinyGroupBytes, tinyGroupBudget = 1 << 20, 16 << 20
 )
 
-// A compaction goes in rounds. Each looks at the head of the branch, rewrites the first
-// few groups side by side, and commits those that still stand. A group that lost is
-// simply found again, as are outputs that shrank enough to be merged once more, so a
-// run ends where a new plan would be empty.
+// A compaction takes its plan a share at a time, and each share in rounds.
+//
+// A round looks at the head of the branch, rewrites the first few groups side by side,
+// and commits those that still stand. A group that lost is simply found again, as are
+// outputs that shrank enough to be merged once more, so a run ends where a new plan
+// would be empty.
 type compaction struct {
 	CompactOptions
 	table  *table.Table
-	inputs map[string]compactionInput
 	report CompactionReport
+
+	inputs    map[uint64]compactionInput // by print
+	written   map[string]bool            // its own files among them; true if their rows have changed spec
+	elsewhere map[string]bool            // manifests that have none of them
+	laterRows int64                      // of the shares to come
 
 	mu       sync.Mutex
 	progress table.Progress
-}
-
-func newCompaction(p *CompactionPlan) *compaction {
-	return &compaction{CompactOptions: p.options, table: p.table, inputs: maps.Clone(p.inputs)}
 }
 
 // A rewrittenGroup has its new files, which are durable.
@@ -58,19 +59,40 @@ type rewrittenGroup struct {
 	outputs []manifest.DataFile
 }
 
-func (c *compaction) run(ctx context.Context) error {
+func (c *compaction) run(ctx context.Context, p *CompactionPlan) (abandoned error) {
 	lasting, stop := parallel.Outlast(ctx, commitGrace)
 	defer stop()
-	for {
-		v, err := c.look(ctx)
+	for _, share := range p.shares {
+		c.laterRows += share.rows
+	}
+	for _, share := range p.shares {
+		c.laterRows -= share.rows
+		c.enter(share, p.manifests)
+		last, err := c.runShare(ctx, lasting)
 		if err != nil {
 			return err
 		}
-		groups := v.groups()
-		if len(groups) == 0 && len(v.spentDeletes(nil, v.head)) == 0 {
-			return v.abandoned()
+		abandoned = cmp.Or(abandoned, last.abandoned())
+	}
+	return abandoned
+}
+
+// runShare returns the view in which it found no more to do.
+func (c *compaction) runShare(ctx, lasting context.Context) (*compactionView, error) {
+	for {
+		v, err := c.look(ctx)
+		if err != nil {
+			return nil, err
 		}
-		c.progress.Total = c.progress.Done
+		groups := v.groups()
+		if len(groups) == 0 {
+			spent, err := v.spentDeletes(ctx, func(string) bool { return false }, v.head)
+			if err != nil || len(spent) == 0 {
+				return v, err
+			}
+			return v, v.commit(lasting, nil)
+		}
+		c.progress.Total = c.progress.Done + c.laterRows
 		for _, g := range groups {
 			c.progress.Total += g.Rows
 		}
@@ -81,14 +103,11 @@ func (c *compaction) run(ctx context.Context) error {
 		}
 		if len(done) > 0 || failure == nil {
 			if err := v.commit(lasting, done); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		if failure != nil {
-			return failure
-		}
-		if len(groups) == 0 {
-			return v.abandoned()
+			return nil, failure
 		}
 	}
 }
@@ -96,7 +115,7 @@ func (c *compaction) run(ctx context.Context) error {
 // abandoned reports the files that lost too often.
 func (v *compactionView) abandoned() error {
 	for _, task := range v.tasks {
-		if v.inputs[task.Path].losses >= maxLosses {
+		if v.inputs[printOf(task.Path)].losses >= maxLosses {
 			return fmt.Errorf("%w: other commits changed the group of %s each of the %d times that it was read", metadata.ErrConflict, task.Path, maxLosses)
 		}
 	}

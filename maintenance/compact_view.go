@@ -3,7 +3,6 @@ package maintenance
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/manifest"
@@ -13,15 +12,11 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-// manyDeletes delete files slow a data file's reads, however few rows they remove.
-const manyDeletes = 32
-
 // A compactionInput is a file that a compaction may rewrite: one that its plan saw,
 // or one that it wrote.
 type compactionInput struct {
-	due     bool // to be rewritten even alone
-	written bool // by this compaction
-	losses  int
+	due    bool // to be rewritten even alone
+	losses int
 }
 
 // A compactionView is the head of the branch, as far as a compaction cares.
@@ -33,9 +28,8 @@ type compactionView struct {
 	where  *filter.Bound
 	target int64 // the size of a full file
 
-	tasks   []snapshot.Task    // the files that where does not rule out
-	deletes []*snapshot.Delete // of the partitions that it does not rule out
-	reached []snapshot.Task    // the files that those deletes apply to
+	reach *snapshot.Reach // of the deletes in the partitions that where does not rule out
+	tasks []snapshot.Task // the inputs that are live
 }
 
 func (c *compaction) look(ctx context.Context) (*compactionView, error) {
@@ -69,83 +63,47 @@ func (c *compaction) lookAt(ctx context.Context, files storage.Files, meta *meta
 	if v.target, err = metadata.TargetFileSize.Get(meta.Properties); err != nil {
 		return nil, err
 	}
-	plan, err := snapshot.PlanScan(ctx, files, meta, head, v.where)
+	if v.reach, err = snapshot.PlanDeletes(ctx, files, meta, head, v.where); err != nil {
+		return nil, err
+	}
+	return v, v.findInputs(ctx)
+}
+
+// findInputs reads only the manifests that held some, and those that are new.
+func (v *compactionView) findInputs(ctx context.Context) error {
+	if len(v.inputs) == 0 {
+		return nil
+	}
+	live, err := snapshot.NewStream(ctx, v.files, v.meta, v.head, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if v.deletes, v.reached, err = snapshot.PlanDeletes(ctx, files, meta, head, v.where); err != nil {
-		return nil, err
+	live.Skip, live.Only = v.elsewhere, func(path string) bool {
+		_, is := v.inputs[printOf(path)]
+		return is
 	}
-	if v.tasks = plan.Tasks; c.Force {
-		v.addSharers()
-	}
-	return v, nil
-}
-
-// addSharers adds the files that would keep a delete file of many files in the table.
-func (v *compactionView) addSharers() {
-	have := make(map[string]bool, len(v.tasks))
-	for _, task := range v.tasks {
-		have[task.Path] = true
-	}
-	for _, task := range v.reached {
-		if !have[task.Path] && slices.ContainsFunc(task.Deletes, func(d *snapshot.Delete) bool { return d.ReferencedDataFile == "" }) {
-			v.tasks = append(v.tasks, task)
+	for part, err := range live.Parts(ctx) {
+		if err != nil {
+			return err
+		}
+		if v.tasks = append(v.tasks, part.Tasks...); len(part.Tasks) == 0 {
+			v.elsewhere[part.Manifest.Path] = true
 		}
 	}
-}
-
-// judgeInputs decides once which files are due, so that the deletes that arrive
-// during a run cannot keep it going.
-func (v *compactionView) judgeInputs(ctx context.Context) (map[string]compactionInput, error) {
-	sorted := map[string]bool{}
-	if v.Sort {
-		for e, err := range snapshot.LiveEntries(ctx, v.files, v.meta, v.head, v.where) {
-			if err != nil {
-				return nil, err
-			}
-			sorted[e.File.Path] = e.File.SortOrderID == v.meta.SortOrder().ID
-		}
-	}
-	inputs, burdened, zorder := make(map[string]compactionInput, len(v.tasks)), v.burdened(), v.zorderMark()
-	for _, task := range v.tasks {
-		name := parseRunName(task.Path)
-		if v.SmallerThan > 0 && (task.Size >= v.SmallerThan || task.SpecID != v.meta.Spec().ID() || name.zorder != "") {
-			continue
-		}
-		unordered := v.Sort && !sorted[task.Path] || zorder != "" && name.zorder != zorder
-		oversized := task.Size/2 > v.target && task.Records > 1 && name.target != v.target
-		inputs[task.Path] = compactionInput{due: v.Force || burdened[task.Path] || unordered || oversized}
-	}
-	return inputs, nil
-}
-
-// burdened returns the files whose deletes are worth applying. A delete file of many
-// data files is taken to hit their rows evenly.
-func (v *compactionView) burdened() map[string]bool {
-	rows := map[*snapshot.Delete]int64{}
-	for _, task := range v.reached {
-		for _, d := range task.Deletes {
-			rows[d] += task.Records
-		}
-	}
-	burdened := map[string]bool{}
-	for _, task := range v.reached {
-		var share float64
-		for _, d := range task.Deletes {
-			share += float64(d.Records) / float64(max(rows[d], 1))
-		}
-		burdened[task.Path] = share >= v.DeletedShare || len(task.Deletes) >= manyDeletes
-	}
-	return burdened
+	snapshot.SortByAge(v.tasks)
+	return nil
 }
 
 // spentDeletes returns the deletes that no file needs once some have been rewritten
 // from the snapshot read.
-func (v *compactionView) spentDeletes(leaving map[string]bool, read *metadata.Snapshot) []manifest.DataFile {
+func (v *compactionView) spentDeletes(ctx context.Context, leaving func(path string) bool, read *metadata.Snapshot) ([]manifest.DataFile, error) {
 	needed := map[*snapshot.Delete]bool{}
-	for _, task := range v.reached {
-		gone, ours := leaving[task.Path], v.inputs[task.Path].written
+	for task, err := range v.reach.Tasks(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		gone := leaving(task.Path)
+		_, ours := v.written[task.Path]
 		for _, d := range task.Deletes {
 			switch {
 			case gone && d.SequenceNumber <= read.SequenceNumber:
@@ -156,10 +114,10 @@ func (v *compactionView) spentDeletes(leaving map[string]bool, read *metadata.Sn
 		}
 	}
 	var spent []manifest.DataFile
-	for _, d := range v.deletes {
+	for _, d := range v.reach.Deletes {
 		if !needed[d] {
 			spent = append(spent, d.File())
 		}
 	}
-	return spent
+	return spent, nil
 }

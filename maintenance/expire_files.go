@@ -27,7 +27,7 @@ type sweep struct {
 
 	inUse  fileSet
 	unused fileList
-	listed map[uint64]struct{} // the fingerprints of unused
+	listed printSet // the fingerprints of unused
 }
 
 func (s *sweep) run(ctx context.Context) (Removal, error) {
@@ -52,7 +52,6 @@ func (s *sweep) findUnused(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.listed = map[uint64]struct{}{}
 
 	live := walk{entry: s.after, visit: s.keep}
 	if err := live.metadataFiles(); err != nil {
@@ -97,12 +96,7 @@ func (s *sweep) keep(f File) error {
 }
 
 func (s *sweep) drop(f File) error {
-	if s.inUse.has(f.Location) {
-		return nil
-	}
-	id := s.inUse.fingerprint(f.Location)
-	if _, twice := s.listed[id]; !twice {
-		s.listed[id] = struct{}{}
+	if !s.inUse.has(f.Location) && s.listed.add(s.inUse.fingerprint(f.Location)) {
 		s.unused.add(f)
 	}
 	return nil

@@ -55,15 +55,18 @@ func (c *checkup) measureFiles(ctx context.Context) (err error) {
 	if files.TargetBytes, err = metadata.TargetFileSize.Get(meta.Properties); err != nil {
 		return err
 	}
-	plan, err := snapshot.PlanScan(ctx, c.entry.Files, meta, c.head, nil)
+	live, err := snapshot.NewStream(ctx, c.entry.Files, meta, c.head, nil)
 	if err != nil {
 		return err
 	}
-	files.Sizes = CountSizes(plan.Tasks)
+	files.Sizes = NewSizes()
 	partitions, spec := map[string]int64{}, meta.Spec()
 	var largest partition.Tuple
-	for i := range plan.Tasks {
-		task := &plan.Tasks[i]
+	for task, err := range live.Tasks(ctx) {
+		if err != nil {
+			return err
+		}
+		files.Sizes.Add(task.Size)
 		files.Count, files.Bytes, files.Rows = files.Count+1, files.Bytes+task.Size, files.Rows+task.Records
 		if !nearlyFull(task.Size, files.TargetBytes) {
 			files.Small++
@@ -84,15 +87,18 @@ func (c *checkup) measureFiles(ctx context.Context) (err error) {
 }
 
 func (c *checkup) measureDeletes(ctx context.Context) error {
-	deletes, _, err := snapshot.PlanDeletes(ctx, c.entry.Files, c.entry.Metadata, c.head, nil)
-	for _, d := range deletes {
+	reach, err := snapshot.PlanDeletes(ctx, c.entry.Files, c.entry.Metadata, c.head, nil)
+	if err != nil {
+		return err
+	}
+	for _, d := range reach.Deletes {
 		if c.Deletes.Files++; d.Content == manifest.EqualityDeletes {
 			c.Deletes.Keys += d.Records
 		} else {
 			c.Deletes.Positions += d.Records
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *checkup) measureMetadata(ctx context.Context) error {

@@ -37,8 +37,7 @@ type FileHealth struct {
 	// A compaction would rewrite ToCompact files, into at least AfterCompaction.
 	ToCompact       int64 `iceberg:"to_compact"`
 	AfterCompaction int64 `iceberg:"after_compaction"`
-	// Sizes is a histogram, with the same buckets for every table.
-	Sizes []SizeBucket `iceberg:"sizes"`
+	Sizes           Sizes `iceberg:"sizes"`
 }
 
 // A SizeBucket counts the data files from a size up to that of the next bucket.

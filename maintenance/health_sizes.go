@@ -5,23 +5,27 @@ import (
 	"slices"
 
 	"github.com/lakekit/lakekit/internal/wording"
-	"github.com/lakekit/lakekit/snapshot"
 )
 
-// CountSizes returns a histogram of a plan's files, with the same buckets for every table.
-func CountSizes(tasks []snapshot.Task) (buckets []SizeBucket) {
+// Sizes is a histogram of data files, with the same buckets for every table.
+type Sizes []SizeBucket
+
+// NewSizes returns a histogram of no files.
+func NewSizes() (buckets Sizes) {
 	for _, from := range []int64{0, 100e3, 1e6, 10e6, 50e6, 100e6, 250e6, 500e6, 1e9} {
 		buckets = append(buckets, SizeBucket{FromBytes: from})
 	}
-	for i := range tasks {
-		size, at := tasks[i].Size, 0
-		for at+1 < len(buckets) && buckets[at+1].FromBytes <= size {
-			at++
-		}
-		buckets[at].Files++
-		buckets[at].Bytes += size
-	}
 	return buckets
+}
+
+// Add counts a file.
+func (s Sizes) Add(bytes int64) {
+	at := 0
+	for at+1 < len(s) && s[at+1].FromBytes <= bytes {
+		at++
+	}
+	s[at].Files++
+	s[at].Bytes += bytes
 }
 
 // LabelSizes yields each bucket with its range in words, such as "1.0 MB to 10 MB".

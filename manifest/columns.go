@@ -35,6 +35,7 @@ type Columns struct {
 // Chunk is a run of files. It never changes.
 type Chunk struct {
 	Records, Sizes, SequenceNumbers []int64
+	SortOrderIDs                    []int32
 
 	Tuples  []partition.Tuple // neighbours in one partition share a tuple
 	TupleOf []int32           // each file's place in Tuples
@@ -64,7 +65,7 @@ func (c *Chunk) FirstRowID(i int) *int64 {
 
 // Footprint estimates the bytes that the chunk occupies.
 func (c *Chunk) Footprint() int64 {
-	return int64(256 + len(c.paths) + 32*cap(c.Records) + 8*cap(c.rowIDs) + c.tupleSize + 64*len(c.Formats))
+	return int64(256 + len(c.paths) + 36*cap(c.Records) + 8*cap(c.rowIDs) + c.tupleSize + 64*len(c.Formats))
 }
 
 // Columns decodes the live files, with the metrics of the given columns only. Each
@@ -131,7 +132,7 @@ func (r *Reader) readChunk(blocks []avro.Block, wanted []Column, out *Columns, i
 	}
 	chunk := Chunk{
 		Records: make([]int64, 0, n), Sizes: make([]int64, 0, n), SequenceNumbers: make([]int64, 0, n),
-		TupleOf: make([]int32, 0, n), pathEnds: make([]uint32, 1, n+1),
+		SortOrderIDs: make([]int32, 0, n), TupleOf: make([]int32, 0, n), pathEnds: make([]uint32, 1, n+1),
 	}
 	d := decoder{Reader: r}
 	ranges := make([]Ranges, len(wanted))
@@ -182,6 +183,7 @@ func (c *Chunk) add(d *decoder, tuples *tupleArena) {
 	}
 	c.TupleOf = append(c.TupleOf, int32(len(c.Tuples)-1))
 	c.Records = append(c.Records, d.File.Records)
+	c.SortOrderIDs = append(c.SortOrderIDs, int32(d.File.SortOrderID))
 	c.Sizes = append(c.Sizes, d.File.Size)
 	c.SequenceNumbers = append(c.SequenceNumbers, d.SequenceNumber)
 	switch {

@@ -38,7 +38,7 @@ func (d *decoder) next(c *avro.Cursor) bool {
 	d.Status, d.SnapshotID, d.SequenceNumber, d.FileSequenceNumber = Unknown, d.file.SnapshotID, Unknown, Unknown
 	d.path, d.format, d.values = nil, nil, d.values[:0]
 	f := &d.File
-	f.Content, f.Records, f.Size, f.FirstRowID = Data, Unknown, Unknown, nil
+	f.Content, f.Records, f.Size, f.SortOrderID, f.FirstRowID = Data, Unknown, Unknown, 0, nil
 	f.Partition = slices.Grow(f.Partition[:0], d.tuples.width)[:d.tuples.width]
 	clear(f.Partition)
 	f.Metrics = f.Metrics[:0]
@@ -108,6 +108,8 @@ func (d *decoder) record(c *avro.Cursor, record *avro.Type) {
 			d.File.Records = c.Long()
 		case idSize:
 			d.File.Size = c.Long()
+		case idSortOrder:
+			d.File.SortOrderID = int(c.Long())
 		case idFirstRowID:
 			// A snapshot without row IDs has none, whatever its manifests say.
 			if d.firstRowID = c.Long(); d.file.FirstRowID != nil {
@@ -132,8 +134,6 @@ func (d *decoder) detail(c *avro.Cursor, id int, t *avro.Type) {
 		f.SplitOffsets = readNumbers[int64](c, t.Items)
 	case id == idEqualityIDs:
 		f.EqualityIDs = readNumbers[int](c, t.Items)
-	case id == idSortOrder:
-		f.SortOrderID = int(c.Long())
 	case id == idReferencedDataFile:
 		f.ReferencedDataFile = string(c.Bytes())
 	case id == idContentOffset:

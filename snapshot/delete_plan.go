@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/lakekit/lakekit/filter"
@@ -11,14 +12,36 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// PlanDeletes returns the deletes of the partitions in which rows may pass where,
-// and every data file that one of them applies to, whether or not its rows may pass.
-// The tasks point to those same deletes, so one that no task has is dangling.
-func PlanDeletes(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) ([]*Delete, []Task, error) {
+// A Reach is some deletes, and the way to the data files that they apply to.
+type Reach struct {
+	Deletes []*Delete
+
+	stream Stream
+	wanted map[*Delete]bool
+}
+
+// Tasks yields every data file that one of the deletes applies to, and ends at the first
+// error. The tasks point to those same deletes, so one that no task has is dangling.
+func (r *Reach) Tasks(ctx context.Context) iter.Seq2[Task, error] {
+	return func(yield func(Task, error) bool) {
+		if len(r.Deletes) == 0 {
+			return
+		}
+		for task, err := range r.stream.Tasks(ctx) {
+			if (err != nil || slices.ContainsFunc(task.Deletes, func(d *Delete) bool { return r.wanted[d] })) && !yield(task, err) {
+				return
+			}
+		}
+	}
+}
+
+// PlanDeletes finds the deletes of the partitions in which rows may pass where. They
+// reach data files whether or not the rows of those may pass.
+func PlanDeletes(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) (*Reach, error) {
 	s := source{files, meta}
 	list, err := s.list(ctx, snap)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var manifests []*manifest.File
 	for i := range list {
@@ -29,29 +52,21 @@ func PlanDeletes(ctx context.Context, files storage.Files, meta *metadata.Table,
 	whole, part := newPlanner(s, nil), newPlanner(s, where)
 	all, err := whole.readDeletes(ctx, manifests)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if _, err := part.pruneManifests(manifests, new(Plan)); err != nil {
-		return nil, nil, err
+	if _, err := part.pruneManifests(manifests, new(Pruning)); err != nil {
+		return nil, err
 	}
-	var deletes []*Delete
-	wanted, scopes := map[*Delete]bool{}, map[scope]*Delete{}
+	r, scopes := &Reach{wanted: map[*Delete]bool{}}, map[scope]*Delete{}
 	for _, d := range all {
 		if p := part.pruners[d.SpecID]; p.judgeTuples(p.inclusive, []partition.Tuple{d.Partition})[0] != filter.None {
-			deletes, wanted[d], scopes[scope{d.SpecID, d.Partition.Key()}] = append(deletes, d), true, d
+			r.Deletes, r.wanted[d], scopes[scope{d.SpecID, d.Partition.Key()}] = append(r.Deletes, d), true, d
 		}
 	}
-	if len(deletes) == 0 {
-		return nil, nil, nil
+	if len(r.Deletes) == 0 {
+		return r, nil
 	}
-	if whole.deletes, err = whole.newDeleteIndex(all); err != nil {
-		return nil, nil, err
-	}
-	plan, err := whole.plan(ctx, slices.DeleteFunc(slices.Clone(list), func(m manifest.File) bool { return m.Deletes || !s.mayReach(scopes, &m) }))
-	if err != nil {
-		return nil, nil, err
-	}
-	return deletes, slices.DeleteFunc(plan.Tasks, func(t Task) bool {
-		return !slices.ContainsFunc(t.Deletes, func(d *Delete) bool { return wanted[d] })
-	}), nil
+	r.stream = Stream{planner: whole, list: slices.DeleteFunc(slices.Clone(list), func(m manifest.File) bool { return m.Deletes || !s.mayReach(scopes, &m) })}
+	whole.deletes, err = whole.newDeleteIndex(all)
+	return r, err
 }

@@ -126,7 +126,7 @@ func (p *planner) indexDeletes(ctx context.Context, manifests []*manifest.File) 
 }
 
 func (p *planner) readDeletes(ctx context.Context, manifests []*manifest.File) ([]*Delete, error) {
-	kept, err := p.pruneManifests(manifests, new(Plan))
+	kept, err := p.pruneManifests(manifests, new(Pruning))
 	if err != nil {
 		return nil, err
 	}
@@ -183,14 +183,4 @@ func (p *planner) keyColumn(id int) (keyColumn, error) {
 		c, _ = schema.FindID(s, id)
 	}
 	return keyColumn{field: slices.Index(p.fieldIDs, id), kind: schema.KindOf(c.Type)}, err
-}
-
-func countDeletes(tasks []Task) int {
-	seen := map[*Delete]struct{}{}
-	for _, task := range tasks {
-		for _, d := range task.Deletes {
-			seen[d] = struct{}{}
-		}
-	}
-	return len(seen)
 }

@@ -56,9 +56,10 @@ func PlanDiff(ctx context.Context, files storage.Files, meta *metadata.Table, fr
 	}
 	var tasks [2][]Task
 	for i, list := range [][]manifest.File{before, after} {
-		plan, err := newPlanner(s, where).plan(ctx, slices.DeleteFunc(slices.Clone(list), func(m manifest.File) bool {
+		differing := Stream{planner: newPlanner(s, where), list: slices.DeleteFunc(slices.Clone(list), func(m manifest.File) bool {
 			return shared(m) && !m.Deletes && !s.mayReach(changed, &m)
-		}))
+		})}
+		plan, err := differing.Plan(ctx)
 		if err != nil {
 			return Diff{}, err
 		}

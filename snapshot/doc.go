@@ -4,7 +4,8 @@
 // [PlanScan] narrows a snapshot to the data files that a filter may match, in
 // three steps: manifests by their partition summaries, files by their partition,
 // and files by their column metrics. A missing statistic proves nothing, so
-// pruning never changes a result.
+// pruning never changes a result. A [Stream] gives the same tasks a manifest at a
+// time, so that its memory does not follow their number.
 //
 // Each [Task] comes with the deletes that can reach its rows. Position deletes
 // and vectors reach files of their own commit or earlier, equality deletes only
@@ -18,7 +19,8 @@
 // returns the snapshot to add to the table's metadata. It keeps the list short by
 // merging small manifests in tiers: ten that hold 1 to 9 files become one that
 // holds 10 to 99, and so on. A file is thus rewritten once per tier, and a commit
-// makes at most one merge, of at most one manifest's target size.
+// makes at most one merge: of at most one manifest's target size, and of under
+// 10,000 files unless it adds a tenth as many itself.
 //
 // To remove a file, Next writes again the manifest that holds it, and no other. It
 // finds that one by partition summaries, and then by the paths that planning has

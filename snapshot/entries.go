@@ -40,9 +40,10 @@ func (p *planner) eachLiveEntry(ctx context.Context, snap *metadata.Snapshot, yi
 			live = append(live, &list[i])
 		}
 	}
-	if live, err = p.pruneManifests(live, &Plan{}); err != nil {
+	if live, err = p.pruneManifests(live, new(Pruning)); err != nil {
 		return err
 	}
+	p.expect(live)
 	for _, m := range live {
 		wanted, err := p.mayMatch(ctx, m)
 		if err != nil {

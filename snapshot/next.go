@@ -23,6 +23,9 @@ type Change struct {
 	// Next needs only Content, Path, SpecID, Partition and ContentOffset. An added
 	// file that has a FirstRowID keeps it.
 	Added, Removed []manifest.DataFile
+	// Elsewhere has the paths of manifests that are known to hold no removed file. It only
+	// saves reading them.
+	Elsewhere map[string]bool
 	// Clustering, if it is set, is all that the commit does.
 	Clustering *Clustering
 	// Summary goes into the snapshot's summary, apart from keys that Next sets itself.

@@ -1,11 +1,10 @@
 package snapshot
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
-	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
@@ -23,64 +22,24 @@ import (
 // A matching file that is not Parquet, or has such deletes, is refused with an
 // error that wraps [errors.ErrUnsupported].
 func PlanScan(ctx context.Context, files storage.Files, meta *metadata.Table, snap *metadata.Snapshot, where *filter.Bound) (*Plan, error) {
-	p := newPlanner(source{files, meta}, where)
-	list, err := p.list(ctx, snap)
+	s, err := NewStream(ctx, files, meta, snap, where)
 	if err != nil {
 		return nil, err
 	}
-	return p.plan(ctx, list)
+	return s.Plan(ctx)
 }
 
-// plan plans a scan of some manifests, which are given newest first.
-func (p *planner) plan(ctx context.Context, list []manifest.File) (*Plan, error) {
+// Plan returns all the tasks at once.
+func (s *Stream) Plan(ctx context.Context) (*Plan, error) {
 	plan := &Plan{}
-	var live, deletes []*manifest.File
-	for i := range slices.Backward(list) {
-		switch m := &list[i]; {
-		case m.LiveFiles() == 0:
-		case m.Deletes:
-			deletes = append(deletes, m)
-		default:
-			live = append(live, m)
-			plan.Manifests++
-			plan.Files += int(m.LiveFiles())
-		}
-	}
-	kept, err := p.pruneManifests(live, plan)
-	if err != nil {
-		return nil, err
-	}
-	if len(kept) > 0 && len(deletes) > 0 {
-		if err := p.indexDeletes(ctx, deletes); err != nil {
+	for all, err := range s.Shares(ctx, math.MaxInt, math.MaxInt) {
+		if err != nil {
 			return nil, err
 		}
+		plan.Tasks = all
 	}
-	parts := make([]Plan, len(kept))
-	if err := forEach(ctx, kept, func(ctx context.Context, i int) error { return p.planManifest(ctx, kept[i], &parts[i]) }); err != nil {
-		return nil, err
-	}
-	plan.gather(parts)
-	if p.deletes != nil {
-		plan.DeleteFiles = countDeletes(plan.Tasks)
-	}
+	plan.Pruning = s.Pruning
 	return plan, nil
-}
-
-// gather joins the plans of single manifests, which are given oldest first.
-func (p *Plan) gather(parts []Plan) {
-	for _, part := range parts {
-		p.FilesSkippedByPartition += part.FilesSkippedByPartition
-		p.FilesSkippedByMetrics += part.FilesSkippedByMetrics
-	}
-	p.Tasks = slices.Grow(p.Tasks, p.Files-p.FilesSkippedByManifest-p.FilesSkippedByPartition-p.FilesSkippedByMetrics)
-	for _, part := range parts {
-		p.Tasks = append(p.Tasks, part.Tasks...)
-	}
-	// Merges, here and in other engines, move entries between manifests.
-	byAge := func(a, b Task) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) }
-	if !slices.IsSortedFunc(p.Tasks, byAge) {
-		slices.SortStableFunc(p.Tasks, byAge)
-	}
 }
 
 type planner struct {
@@ -102,8 +61,21 @@ func newPlanner(s source, where *filter.Bound) *planner {
 	return p
 }
 
+// expect has a pass over all the files of some manifests leave the cache alone, if they
+// could never fit. It is filtered plans that are asked again and again, and gain from a part.
+func (p *planner) expect(manifests []*manifest.File) {
+	const leastPerFile = 100
+	var files int64
+	for _, m := range manifests {
+		files += m.LiveFiles()
+	}
+	if len(p.where.FieldIDs()) == 0 && files*leastPerFile > p.files.Cache.Size()/2 {
+		p.cacheRoom.Store(0)
+	}
+}
+
 // pruneManifests returns the manifests that their partition summaries do not rule out.
-func (p *planner) pruneManifests(manifests []*manifest.File, plan *Plan) ([]*manifest.File, error) {
+func (p *planner) pruneManifests(manifests []*manifest.File, counts *Pruning) ([]*manifest.File, error) {
 	var kept []*manifest.File
 	for len(manifests) > 0 {
 		specID := manifests[0].SpecID
@@ -120,8 +92,8 @@ func (p *planner) pruneManifests(manifests []*manifest.File, plan *Plan) ([]*man
 		}
 		for i, verdict := range p.pruners[specID].judgeManifests(manifests[:n]) {
 			if verdict == filter.None {
-				plan.ManifestsSkipped++
-				plan.FilesSkippedByManifest += int(manifests[i].LiveFiles())
+				counts.ManifestsSkipped++
+				counts.FilesSkippedByManifest += int(manifests[i].LiveFiles())
 			} else {
 				kept = append(kept, manifests[i])
 			}
@@ -129,20 +101,6 @@ func (p *planner) pruneManifests(manifests []*manifest.File, plan *Plan) ([]*man
 		manifests = manifests[n:]
 	}
 	return kept, nil
-}
-
-func (p *planner) planManifest(ctx context.Context, m *manifest.File, part *Plan) error {
-	pruner := p.pruners[m.SpecID]
-	columns, err := p.columns(ctx, m, pruner)
-	if err != nil {
-		return err
-	}
-	for i := range columns.Chunks {
-		if err := pruner.addTasks(part, columns, i, p.deletes); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // columns returns a manifest's files with the metrics that the filter needs. The

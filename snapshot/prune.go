@@ -91,7 +91,7 @@ func (p *pruner) judgeFiles(columns *manifest.Columns, index int) []filter.Verdi
 }
 
 // addTasks adds the files of one chunk to a plan, as tasks or as skipped.
-func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int, deletes *deleteIndex) error {
+func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int, deletes *deleteIndex, only func(path string) bool) error {
 	chunk := &columns.Chunks[index]
 	mayMatch, mustMatch := p.judgeTuples(p.inclusive, chunk.Tuples), p.judgeTuples(p.strict, chunk.Tuples)
 	if len(mayMatch) == 0 || slices.Max(mayMatch) == filter.None {
@@ -107,6 +107,8 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int, dele
 			plan.FilesSkippedByPartition++
 		case verdicts[i] == filter.None:
 			plan.FilesSkippedByMetrics++
+		case only != nil && !only(chunk.Path(i)):
+			verdicts[i] = filter.None
 		default:
 			matches++
 		}
@@ -126,7 +128,7 @@ func (p *pruner) addTasks(plan *Plan, columns *manifest.Columns, index int, dele
 		}
 		plan.Tasks = append(plan.Tasks, Task{
 			Path: path, Size: chunk.Sizes[i], Records: chunk.Records[i], SequenceNumber: chunk.SequenceNumbers[i],
-			SpecID: p.specID, Partition: chunk.Tuples[tuple], FirstRowID: chunk.FirstRowID(i),
+			SpecID: p.specID, SortOrderID: int(chunk.SortOrderIDs[i]), Partition: chunk.Tuples[tuple], FirstRowID: chunk.FirstRowID(i),
 			AllMatch: verdict == filter.All || mustMatch[tuple] == filter.All,
 		})
 		if deletes != nil {

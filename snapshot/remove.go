@@ -86,7 +86,7 @@ func (b *builder) remove(ctx context.Context, list []manifest.File, c Change) ([
 	r.sharedPuffins = parallel.Once(func() (map[string]bool, error) { return r.puffinsInUse(ctx, list, c.Added) })
 	var likely, others []*manifest.File
 	for i := range list {
-		if r.mayHold(&list[i]) {
+		if !c.Elsewhere[list[i].Path] && r.mayHold(&list[i]) {
 			likely = append(likely, &list[i])
 		} else {
 			others = append(others, &list[i])
@@ -138,6 +138,7 @@ func (r *remover) mayHold(m *manifest.File) bool {
 // search rewrites those of some manifests that hold a file to remove.
 func (r *remover) search(ctx context.Context, manifests []*manifest.File, rewritten map[*manifest.File][]manifest.File) error {
 	p := newPlanner(r.source, nil)
+	p.expect(manifests)
 	return forEach(ctx, manifests, func(ctx context.Context, i int) error {
 		m, holds := manifests[i], r.holdsData
 		if m.Deletes {

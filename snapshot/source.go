@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
@@ -125,8 +127,7 @@ func forEach(ctx context.Context, manifests []*manifest.File, work func(ctx cont
 	group, running := errgroup.WithContext(ctx)
 	room := semaphore.NewWeighted(bytesInFlight)
 	for i, m := range manifests {
-		// Two of the largest still fit, so that one is fetched while the other is decoded.
-		weight := min(max(m.Length, bytesInFlight/int64(storage.InFlight(m.Path, manifestsInFlight))), bytesInFlight/2)
+		weight := weightOf(m)
 		if room.Acquire(running, weight) != nil {
 			break
 		}
@@ -139,4 +140,29 @@ func forEach(ctx context.Context, manifests []*manifest.File, work func(ctx cont
 		return err
 	}
 	return ctx.Err()
+}
+
+// weightOf returns a manifest's part of bytesInFlight. Two of the largest still fit, so
+// that one is fetched while the other is decoded.
+func weightOf(m *manifest.File) int64 {
+	return min(max(m.Length, bytesInFlight/int64(storage.InFlight(m.Path, manifestsInFlight))), bytesInFlight/2)
+}
+
+// inOrder is [forEach] for results that are used one at a time. A manifest is in flight
+// until its result has been yielded. No work outlasts the iteration.
+func inOrder[T any](ctx context.Context, manifests []*manifest.File, work func(context.Context, *manifest.File) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		running, stop := context.WithCancel(ctx)
+		defer stop()
+		for result, err := range parallel.MapWithin(running, bytesInFlight, weightOf, parallel.Values(manifests), func(m *manifest.File) (T, error) { return work(running, m) }) {
+			if !yield(result, err) || err != nil {
+				stop()
+				return
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			var none T
+			yield(none, err)
+		}
+	}
 }

@@ -12,6 +12,7 @@ type Task struct {
 	SequenceNumber int64  // the age of its rows
 	FirstRowID     *int64 // nil if its rows inherit no IDs; shared
 	SpecID         int
+	SortOrderID    int             // 0: unsorted, or not known
 	Partition      partition.Tuple // shared between tasks: do not change it
 	AllMatch       bool            // statistics prove that every row passes the filter, deleted or not
 
@@ -43,7 +44,11 @@ func (t Task) LiveRecords() (n int64, known bool) {
 // Plan is the files that a scan must read, and how many each step of pruning spared it.
 type Plan struct {
 	Tasks []Task // oldest rows first
+	Pruning
+}
 
+// Pruning counts what each step of planning spared a scan.
+type Pruning struct {
 	Manifests, ManifestsSkipped int
 
 	// Files counts the snapshot's live data files: the tasks and the three below.
@@ -54,4 +59,9 @@ type Plan struct {
 
 	// DeleteFiles counts the delete files and vectors that apply to the tasks.
 	DeleteFiles int
+}
+
+// FilesSkipped adds up the data files that the three steps ruled out.
+func (p Pruning) FilesSkipped() int {
+	return p.FilesSkippedByManifest + p.FilesSkippedByPartition + p.FilesSkippedByMetrics
 }

@@ -154,11 +154,14 @@ func (a *attempt) checkNotOn(meta *metadata.Table, branch string, files *fileSet
 	if err != nil {
 		return err
 	}
-	plan, err := snapshot.PlanScan(a.ctx, a.base.Files, meta, head, nil)
+	live, err := snapshot.NewStream(a.ctx, a.base.Files, meta, head, nil)
 	if err != nil {
 		return err
 	}
-	for _, task := range plan.Tasks {
+	for task, err := range live.Tasks(a.ctx) {
+		if err != nil {
+			return err
+		}
 		if twin := files.find(task.Path, task.Size); twin != "" {
 			return fmt.Errorf("%s is %w: branch %q has %s", twin, ErrAlreadyAdded, branch, task.Path)
 		}

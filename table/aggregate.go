@@ -47,16 +47,16 @@ var errSelectWithAggregate = errors.New("a scan cannot both select columns and a
 const readerShare = 4
 
 // answer is read for a scan that aggregates.
-func (s *Scan) answer(ctx context.Context, tasks []snapshot.Task, consume func(arrow.RecordBatch) error) (stats ReadStats, err error) {
+func (s *Scan) answer(ctx context.Context, files *snapshot.Stream, consume func(arrow.RecordBatch) error) (stats ReadStats, err error) {
 	q, budget := s.query.aggregation, s.table.settings.budget
 	rows := func(yield func(arrow.RecordBatch, error) bool) {
 		var read ReadStats
 		var err error
 		if q.Input.NumFields() > 0 {
-			read, err = s.read(ctx, tasks, q.Input, math.MaxInt64, yielding(yield))
+			read, err = s.read(ctx, files, q.Input, math.MaxInt64, yielding(yield))
 		} else {
 			var count int64
-			if count, read, err = s.count(ctx, tasks, math.MaxInt64); err == nil {
+			if count, read, err = s.count(ctx, files, math.MaxInt64); err == nil {
 				yield(array.NewRecordBatch(schema.ToArrow(q.Input), nil, count), nil)
 			}
 		}

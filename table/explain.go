@@ -12,7 +12,7 @@ import (
 
 // An Explanation says how much each step of pruning spared a scan.
 type Explanation struct {
-	*snapshot.Plan
+	snapshot.Pruning
 	ReadStats
 }
 
@@ -27,7 +27,18 @@ func (s *Scan) Explain(ctx context.Context) (Explanation, error) {
 // ExplainRows is [Scan.Explain] for a caller who wants the rows too. A batch is valid
 // until consume returns, and an error from consume ends the scan.
 func (s *Scan) ExplainRows(ctx context.Context, consume func(arrow.RecordBatch) error) (Explanation, error) {
-	return s.run(ctx, nil, consume)
+	files, stats, err := s.run(ctx, nil, consume)
+	if err != nil {
+		return Explanation{ReadStats: stats}, err
+	}
+	if !files.Ended { // a limit spared the scan some manifests
+		for _, err = range files.Parts(ctx) {
+			if err != nil {
+				break
+			}
+		}
+	}
+	return Explanation{files.Pruning, stats}, s.table.named(err)
 }
 
 // A PruningStep counts what reached one step of a scan, and what became of it.

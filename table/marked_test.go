@@ -83,9 +83,9 @@ func TestPositionsCountFromTheFileWhenRowGroupsAreSkipped(t *testing.T) {
 
 		e, entry := must(w.Scan(table.Where("id >= 200")).Explain(t.Context()))(t), w.entry()
 		if e.RowGroups != 3 || e.RowGroupsSkipped != 2 || e.RowsMatched != 99 || e.RowsDeleted != 1 || e.DeleteFiles != 1 {
-			t.Errorf("version %d: got %+v and %+v", version, e.Plan, e.ReadStats)
+			t.Errorf("version %d: got %+v and %+v", version, e.Pruning, e.ReadStats)
 		}
-		if stored := must(rowio.Deleted(t.Context(), entry.Files, entry.Metadata, e.Tasks[0]))(t).ToArray(); !slices.Equal(stored, []uint64{250}) {
+		if stored := must(rowio.Deleted(t.Context(), entry.Files, entry.Metadata, must(w.Scan(table.Where("id >= 200")).Plan(t.Context()))(t).Tasks[0]))(t).ToArray(); !slices.Equal(stored, []uint64{250}) {
 			t.Errorf("version %d: positions %v are stored", version, stored)
 		}
 		w.Expect(table.Where("id > 248 and id < 252"), "249", "251")
@@ -181,6 +181,6 @@ func TestInspectionTellsDeletedRowsFromLiveOnes(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 	if e := must(w.Scan().Explain(t.Context()))(t); e.DeleteFiles != 2 || e.RowsDeleted != 5 || e.RowsMatched != 15 {
-		t.Errorf("got %+v and %+v", e.Plan, e.ReadStats)
+		t.Errorf("got %+v and %+v", e.Pruning, e.ReadStats)
 	}
 }

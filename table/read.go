@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/snapshot"
 )
@@ -17,7 +16,7 @@ import (
 // is the last thing yielded.
 func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		_, err := s.run(ctx, nil, yielding(yield))
+		_, _, err := s.run(ctx, nil, yielding(yield))
 		if err != nil {
 			yield(nil, err)
 		}
@@ -42,7 +41,7 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 		}
 		var rows []T
 		var done int64
-		_, err := s.run(ctx, project, func(b arrow.RecordBatch) (err error) {
+		_, _, err := s.run(ctx, project, func(b arrow.RecordBatch) (err error) {
 			if rows, err = decoder.Decode(rows[:0], b); err != nil {
 				return afterRows(done, err)
 			}
@@ -66,7 +65,7 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 // columns and the keys of equality deletes.
 func (s *Scan) Count(ctx context.Context) (count int64, err error) {
 	if s.isAggregate() {
-		_, err = s.run(ctx, nil, func(b arrow.RecordBatch) error {
+		_, _, err = s.run(ctx, nil, func(b arrow.RecordBatch) error {
 			count += b.NumRows()
 			return nil
 		})
@@ -75,81 +74,50 @@ func (s *Scan) Count(ctx context.Context) (count int64, err error) {
 	var e Explanation
 	ctx, report := s.table.observeScan(ctx)
 	defer func() { report(e, err) }()
-	if e.Plan, err = s.Plan(ctx); err != nil {
+	_, files, err := s.start(ctx)
+	if err != nil {
 		return 0, err
 	}
-	count, e.ReadStats, err = s.count(ctx, e.Tasks, s.limit)
+	count, e.ReadStats, err = s.count(ctx, files, s.limit)
+	e.Pruning = files.Pruning
 	return count, s.table.named(err)
 }
 
-// count counts the rows of tasks, up to limit.
-func (s *Scan) count(ctx context.Context, tasks []snapshot.Task, limit int64) (count int64, stats ReadStats, err error) {
-	var open []snapshot.Task
-	for _, task := range tasks {
-		if live, known := task.LiveRecords(); known && task.AllMatch {
-			count += live
-		} else {
-			open = append(open, task)
-		}
-	}
-	stats, err = s.read(ctx, open, &schema.Schema{}, limit-count, func(b arrow.RecordBatch) error {
-		count += b.NumRows()
-		return nil
-	})
+// start resolves the scan, and returns its files unread.
+func (s *Scan) start(ctx context.Context) (*query, *snapshot.Stream, error) {
+	q, err := s.resolve(ctx)
 	if err != nil {
-		return 0, stats, err
+		return nil, nil, err
 	}
-	return min(count, limit), stats, nil
+	files, err := q.stream(ctx)
+	return q, files, s.table.named(err)
 }
 
 // run plans the scan and hands its batches to consume, which may return
 // errStopped. project, if it is not nil, chooses the columns.
-func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, error), consume func(arrow.RecordBatch) error) (e Explanation, err error) {
+func (s *Scan) run(ctx context.Context, project func(*query) (*schema.Schema, error), consume func(arrow.RecordBatch) error) (files *snapshot.Stream, stats ReadStats, err error) {
 	ctx, report := s.table.observeScan(ctx)
-	defer func() { report(e, err) }()
-	q, err := s.resolve(ctx)
+	var pruning snapshot.Pruning
+	defer func() { report(Explanation{pruning, stats}, err) }()
+	q, files, err := s.start(ctx)
 	if err != nil {
-		return e, err
+		return nil, stats, err
 	}
 	projection := q.projection
 	if project != nil {
 		projection, err = project(q)
 	}
-	if err == nil {
-		e.Plan, err = q.plan(ctx)
-	}
 	switch {
 	case err != nil:
 	case q.aggregation != nil:
-		e.ReadStats, err = s.answer(ctx, e.Tasks, consume)
+		stats, err = s.answer(ctx, files, consume)
 	default:
-		e.ReadStats, err = s.read(ctx, e.Tasks, projection, s.limit, consume)
+		stats, err = s.read(ctx, files, projection, s.limit, consume)
 	}
-	if errors.Is(err, errStopped) {
-		return e, nil
+	if pruning = files.Pruning; errors.Is(err, errStopped) {
+		err = nil
 	}
-	return e, s.table.named(err)
-}
-
-// read hands up to limit rows of tasks to consume. The scan has been resolved.
-func (s *Scan) read(ctx context.Context, tasks []snapshot.Task, projection *schema.Schema, limit int64, consume func(arrow.RecordBatch) error) (stats ReadStats, err error) {
-	var total int64
-	for _, task := range tasks {
-		total += task.Records
-	}
-	q, settings := s.query, s.table.settings
-	if q.aggregation != nil {
-		settings.budget = max(settings.budget/readerShare, 1)
-	}
-	err = consumeUpTo(limit, rowio.Read(ctx, q.entry.Files, q.entry.Metadata, tasks, rowio.ReadOptions{
-		Schema:     q.schema,
-		Projection: projection,
-		Filter:     q.filter,
-		Budget:     settings.budget,
-		Stats:      &stats,
-		Progress:   func(done int64) { settings.progress(Progress{Done: done, Total: total}) },
-	}), consume)
-	return stats, err
+	return files, stats, s.table.named(err)
 }
 
 // consumeUpTo hands the first limit rows of batches to consume.

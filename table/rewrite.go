@@ -36,7 +36,7 @@ func (t *Table) Rewrite(ctx context.Context, branch string, rewriter Rewriter) (
 		if err := a.stage(tx, change, RowCounts{}); err != nil {
 			return err
 		}
-		a.next.change.Rewrites, a.next.change.Summary = change.Rewrites, change.Summary
+		a.next.change.Rewrites, a.next.change.Summary, a.next.change.Elsewhere = change.Rewrites, change.Summary, change.Elsewhere
 		return nil
 	})
 }

@@ -140,8 +140,8 @@ func (s *Scan) bindAt(entry *catalog.Entry, at state) (*query, error) {
 // selectable returns the table's columns, and those of row lineage if it has them.
 func (q *query) selectable() *schema.Schema { return rowio.WithLineage(q.entry.Metadata, q.schema) }
 
-func (q *query) plan(ctx context.Context) (*snapshot.Plan, error) {
-	return snapshot.PlanScan(ctx, q.entry.Files, q.entry.Metadata, q.snapshot, q.filter)
+func (q *query) stream(ctx context.Context) (*snapshot.Stream, error) {
+	return snapshot.NewStream(ctx, q.entry.Files, q.entry.Metadata, q.snapshot, q.filter)
 }
 
 // Schema returns the columns of the scan's rows.
@@ -163,12 +163,13 @@ func (s *Scan) Snapshot(ctx context.Context) (*metadata.Snapshot, error) {
 }
 
 // Plan returns the data files that may hold the scan's rows. It opens none of them.
+// A plan takes about 250 bytes for each file; [Scan.Tasks] does not.
 func (s *Scan) Plan(ctx context.Context) (*snapshot.Plan, error) {
 	q, err := s.resolve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := q.plan(ctx)
+	plan, err := snapshot.PlanScan(ctx, q.entry.Files, q.entry.Metadata, q.snapshot, q.filter)
 	return plan, s.table.named(err)
 }
 

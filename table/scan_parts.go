@@ -22,6 +22,23 @@ func (s *Scan) resolveByFile(ctx context.Context) (*query, error) {
 	return s.resolve(ctx)
 }
 
+// Tasks yields the tasks of [Scan.Plan] in no promised order, and holds only a few
+// manifests' at a time. An error is the last thing yielded.
+func (s *Scan) Tasks(ctx context.Context) iter.Seq2[snapshot.Task, error] {
+	return func(yield func(snapshot.Task, error) bool) {
+		_, files, err := s.start(ctx)
+		if err != nil {
+			yield(snapshot.Task{}, err)
+			return
+		}
+		for task, err := range files.Tasks(ctx) {
+			if !yield(task, s.table.named(err)) {
+				return
+			}
+		}
+	}
+}
+
 // DataFiles yields the files of [Scan.Plan] with their statistics, which also cover
 // rows that are deleted or fail the filter. An error is the last thing yielded.
 func (s *Scan) DataFiles(ctx context.Context) iter.Seq2[manifest.DataFile, error] {
@@ -43,10 +60,14 @@ func (s *Scan) DataFiles(ctx context.Context) iter.Seq2[manifest.DataFile, error
 // [Scan.Schema].
 func (s *Scan) ReadTasks(ctx context.Context, tasks []snapshot.Task, columns *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
+		var total int64
+		for i := range tasks {
+			total += tasks[i].Records
+		}
 		_, err := s.resolveByFile(ctx)
 		if err == nil {
-			_, err = s.read(ctx, tasks, columns, s.limit, yielding(yield))
-			err = s.table.named(err)
+			r := reading{Scan: s, projection: columns, total: func() int64 { return total }}
+			err = s.table.named(consumeUpTo(s.limit, r.batches(ctx, tasks), yielding(yield)))
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)

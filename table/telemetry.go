@@ -114,10 +114,7 @@ func (t *Table) observeScan(ctx context.Context) (context.Context, func(Explanat
 	return ctx, func(e Explanation, err error) {
 		meters().scannedRows.Add(ctx, e.RowsMatched, metric.WithAttributes(t.attribute()))
 		meters().readBytes.Add(ctx, e.BytesRead, metric.WithAttributes(t.attribute()))
-		facts := []slog.Attr{slog.Int64("rows", e.RowsMatched), slog.Int64("bytes", e.BytesRead)}
-		if e.Plan != nil {
-			facts = append(facts, slog.Int("files", len(e.Tasks)), slog.Int("files_skipped", e.Files-len(e.Tasks)))
-		}
-		end(slog.LevelDebug, outcomeOf(err), err, facts...)
+		end(slog.LevelDebug, outcomeOf(err), err, slog.Int64("rows", e.RowsMatched), slog.Int64("bytes", e.BytesRead),
+			slog.Int("files", e.Files-e.FilesSkipped()), slog.Int("files_skipped", e.FilesSkipped()))
 	}
 }

@@ -20,29 +20,42 @@ func Width() int { return 2 * runtime.GOMAXPROCS(0) }
 
 // MapAhead is [Map] for work that mostly waits, on up to ahead inputs at once.
 func MapAhead[In, Out any](ctx context.Context, ahead int, inputs iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
+	return MapWithin(ctx, int64(ahead), func(In) int64 { return 1 }, inputs, work)
+}
+
+// MapWithin is [MapAhead] for inputs of different weights. It starts no more while those
+// that have not been yielded weigh as much as room.
+func MapWithin[In, Out any](ctx context.Context, room int64, weigh func(In) int64, inputs iter.Seq2[In, error], work func(In) (Out, error)) iter.Seq2[Out, error] {
 	type result struct {
 		out Out
 		err error
 	}
+	type job struct {
+		done   chan result
+		weight int64
+	}
 	return func(yield func(Out, error) bool) {
-		var running []chan result
+		var running []job
+		var held int64
 		defer func() {
-			for _, done := range running {
-				<-done
+			for _, j := range running {
+				<-j.done
 			}
 		}()
 		yieldOldest := func() bool {
-			r := <-running[0]
-			running = running[1:]
+			r := <-running[0].done
+			running, held = running[1:], held-running[0].weight
 			return yield(r.out, r.err) && r.err == nil
 		}
 		for in, err := range inputs {
 			done := make(chan result, 1)
-			running = append(running, done)
 			if err != nil {
+				running = append(running, job{done: done})
 				done <- result{err: err}
 				break
 			}
+			weight := weigh(in)
+			running, held = append(running, job{done, weight}), held+weight
 			go func() {
 				r := result{}
 				if r.out, r.err = work(in); r.err == nil {
@@ -50,8 +63,10 @@ func MapAhead[In, Out any](ctx context.Context, ahead int, inputs iter.Seq2[In, 
 				}
 				done <- r
 			}()
-			if len(running) >= ahead && !yieldOldest() {
-				return
+			for held >= room && len(running) > 0 {
+				if !yieldOldest() {
+					return
+				}
 			}
 		}
 		for len(running) > 0 {

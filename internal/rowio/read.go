@@ -19,7 +19,11 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-const defaultReadBudget = defaultWriteBudget
+const (
+	defaultReadBudget = defaultWriteBudget
+	// leastFooterBytes is what the decoded footer of a narrow file takes.
+	leastFooterBytes = 4 << 10
+)
 
 // Positions is a set of rows of one file, counted from 0.
 type Positions = datafile.Positions
@@ -82,7 +86,10 @@ type source struct {
 
 func (s source) read(ctx context.Context, tasks []snapshot.Task, o ReadOptions, locate locator) iter.Seq2[Located, error] {
 	return func(yield func(Located, error) bool) {
-		o := o
+		s, o := s, o
+		if int64(len(tasks))*leastFooterBytes > s.files.Cache.Size()/2 {
+			s.files.Cache = nil // their footers would push out all else, and then each other
+		}
 		deletes := s.newDeleteReader(tasks, o)
 		plan := planReading(tasks, deletes.budgetLeft())
 		o.Budget = plan.batches

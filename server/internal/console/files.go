@@ -26,7 +26,7 @@ type filesView struct {
 // A layout sums up the files of a scan.
 type layout struct {
 	Files, Bytes, DeleteFiles int64
-	sizes                     []maintenance.SizeBucket
+	sizes                     maintenance.Sizes
 	partitions                []table.PartitionInfo
 }
 
@@ -82,13 +82,15 @@ func (c *console) files(ctx context.Context, p *page) (err error) {
 	return nil
 }
 
-func measureLayout(ctx context.Context, scan *table.Scan) (_ *layout, bytes int64, _ error) {
+func measureLayout(ctx context.Context, scan *table.Scan) (_ *layout, bytes int64, err error) {
 	const partitionBytes = 250 // about
-	plan, err := scan.Plan(ctx)
-	if err != nil {
-		return nil, 0, err
+	l := &layout{sizes: maintenance.NewSizes()}
+	for task, err := range scan.Tasks(ctx) {
+		if err != nil {
+			return nil, 0, err
+		}
+		l.sizes.Add(task.Size)
 	}
-	l := &layout{sizes: maintenance.CountSizes(plan.Tasks)}
 	l.partitions, err = scan.Partitions(ctx)
 	for _, info := range l.partitions {
 		l.Files, l.Bytes, l.DeleteFiles = l.Files+info.Files, l.Bytes+info.Bytes, l.DeleteFiles+info.DeleteFiles
