@@ -14,6 +14,9 @@ const (
 	fanIn = 10
 	// maxMergeInputs spreads another engine's backlog over several commits.
 	maxMergeInputs = 100
+	// Any commit may merge manifests of up to fewFiles each. Larger ones wait for a commit
+	// that adds as many files, or a small append would take as long as a large load.
+	fewFiles = 999
 )
 
 // tier holds the manifests of one spec and content whose counts of files have as many digits.
@@ -34,7 +37,13 @@ func tierOf(m *manifest.File) tier {
 // mayMerge reports whether a manifest is worth merging. Data manifests of earlier
 // specs are not, since no more of them arrive. Deletes follow their data file's spec.
 func (b *builder) mayMerge(m *manifest.File) bool {
-	return b.mergeEnabled && m.Length <= b.targetSize/fanIn && (m.Deletes || m.SpecID == b.meta.Spec().ID()) && m.KeyMetadata == nil
+	return b.mergeEnabled && m.Length <= b.targetSize/fanIn && m.LiveFiles() <= b.mostFilesToMerge() &&
+		(m.Deletes || m.SpecID == b.meta.Spec().ID()) && m.KeyMetadata == nil
+}
+
+// mostFilesToMerge bounds one input of a merge, and fanIn times as many bound them all.
+func (b *builder) mostFilesToMerge() int64 {
+	return max(fewFiles, b.added.dataFiles+b.added.deleteFiles())
 }
 
 // fullTier returns the oldest manifests of the first tier to have enough for a
@@ -56,9 +65,9 @@ func (b *builder) fullTier(list []manifest.File) []*manifest.File {
 			full = tiers[t]
 		}
 	}
-	var bytes int64
+	var bytes, files int64
 	for i, m := range full {
-		if bytes += m.Length; i == maxMergeInputs || bytes > b.targetSize {
+		if bytes, files = bytes+m.Length, files+m.LiveFiles(); i == maxMergeInputs || bytes > b.targetSize || files > fanIn*b.mostFilesToMerge() {
 			return full[:i]
 		}
 	}

@@ -198,3 +198,24 @@ func BenchmarkSmallAppend(b *testing.B) {
 		}
 	}
 }
+
+func TestOnlyALargeCommitMergesLargeManifests(t *testing.T) {
+	table, n := newTable("id long", "", nil), 0
+	add := func(count int) int {
+		files := make([]manifest.DataFile, count)
+		for i := range files {
+			files[i], n = file(n), n+1
+		}
+		table.append(files...)
+		return len(table.manifests())
+	}
+	for range fanIn {
+		add(fewFiles + 1)
+	}
+	if got := add(1); got != fanIn+1 {
+		t.Errorf("a small append left %d manifests", got)
+	}
+	if got := add(fewFiles + 1); got != 3 {
+		t.Errorf("a large append left %d manifests", got)
+	}
+}
