@@ -149,8 +149,9 @@ func (e *erasure) start(ctx context.Context, t *table.Table, where table.Conditi
 	}
 	e.survey = survey{
 		table: t, files: storage.Files{Store: entry.Files.Store}, where: newErasureFilter(bound, entry.Metadata),
-		manifests: map[string][]surveyEntry{}, candidates: map[string]*candidate{}, logged: map[string]bool{},
+		logged: map[string]bool{},
 	}
+	e.forget()
 	return snapshot.CheckWritable(entry.Metadata)
 }
 
@@ -159,12 +160,16 @@ func (e *erasure) liveRows(ctx context.Context, entry *catalog.Entry, branch str
 	if err != nil {
 		return 0, err
 	}
-	plan, err := snapshot.PlanScan(ctx, entry.Files, entry.Metadata, head, e.where.Bound)
+	live, err := snapshot.NewStream(ctx, entry.Files, entry.Metadata, head, e.where.Bound)
 	if err != nil {
 		return 0, err
 	}
-	holders := slices.DeleteFunc(plan.Tasks, func(t snapshot.Task) bool { return e.candidates[t.Path] == nil || !e.candidates[t.Path].holds })
-	for batch, err := range rowio.Read(ctx, entry.Files, entry.Metadata, holders, e.reading()) {
+	live.Only = func(path string) bool { return e.candidates[path] != nil && e.candidates[path].holds }
+	holders, err := live.Plan(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for batch, err := range rowio.Read(ctx, entry.Files, entry.Metadata, holders.Tasks, e.reading()) {
 		if err != nil {
 			return 0, err
 		}

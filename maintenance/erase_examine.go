@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/lakekit/lakekit/internal/rowio"
@@ -13,31 +14,47 @@ import (
 	"github.com/lakekit/lakekit/table"
 )
 
-// examine reads the candidates that are new, and judges the delete files by the data files.
-func (s *survey) examine(ctx context.Context) error {
+// examine reads the new candidates of some manifests, and lets go of those that it clears.
+func (s *survey) examine(ctx context.Context, manifests []*manifest.File) error {
 	var unread []*candidate
-	fresh := false
-	for _, f := range s.candidates {
-		if !f.live || f.examined {
-			continue
+	for _, m := range manifests {
+		for _, e := range s.manifests[m.Path] {
+			f := e.candidate
+			if !f.live || f.examined {
+				continue
+			}
+			if f.examined, s.unjudged = true, true; f.Content == manifest.PositionDeletes {
+				continue
+			}
+			if f.Format != manifest.Parquet {
+				return fmt.Errorf("%s may hold the rows, but is in the format %.20q, and only Parquet can be read: %w", f.Path, f.Format, errors.ErrUnsupported)
+			}
+			if f.readable {
+				unread = append(unread, f)
+			}
 		}
-		if f.examined, fresh = true, true; f.Content == manifest.PositionDeletes {
-			continue
-		}
-		if f.Format != manifest.Parquet {
-			return fmt.Errorf("%s may hold the rows, but is in the format %.20q, and only Parquet can be read: %w", f.Path, f.Format, errors.ErrUnsupported)
-		}
-		if f.readable {
-			unread = append(unread, f)
-		}
-	}
-	if !fresh {
-		return nil
 	}
 	if err := s.probe(ctx, unread); err != nil {
 		return err
 	}
-	return s.judgeDeletes(ctx)
+	for _, f := range unread {
+		if f.Content == manifest.Data && !f.holds {
+			s.cleared.put(printOf(f.Path), maphash.String(secondSeed, f.Path))
+			s.committed.add(f.Path)
+			delete(s.candidates, f.Path)
+		}
+	}
+	for _, m := range manifests {
+		s.manifests[m.Path] = append([]surveyEntry(nil), slices.DeleteFunc(s.manifests[m.Path], s.isCleared)...)
+	}
+	return nil
+}
+
+var secondSeed = maphash.MakeSeed()
+
+func (s *survey) isCleared(e surveyEntry) bool {
+	second, found := s.cleared.get(printOf(e.Path))
+	return found && second == maphash.String(secondSeed, e.Path)
 }
 
 func (s *survey) reading() rowio.ReadOptions {
@@ -46,12 +63,13 @@ func (s *survey) reading() rowio.ReadOptions {
 
 // probe looks for the rows in files, heeding no deletes.
 func (s *survey) probe(ctx context.Context, files []*candidate) error {
-	tasks, total := make([]snapshot.Task, len(files)), int64(0)
+	tasks, before, total := make([]snapshot.Task, len(files)), s.probed, s.probed
 	for i, f := range files {
 		tasks[i], total = f.task(), total+f.Records
 	}
 	o := s.reading()
-	o.Progress = func(done int64) { s.table.ReportProgress(table.Progress{Done: done, Total: total}) }
+	s.probed = total
+	o.Progress = func(done int64) { s.table.ReportProgress(table.Progress{Done: before + done, Total: total}) }
 	for found, err := range rowio.Locate(ctx, s.files, s.where.meta, tasks, o) {
 		if err != nil {
 			return err

@@ -24,8 +24,6 @@ type erasureLeftovers struct {
 	live filesInUse
 	// wasHeld has the fingerprints of files that were the table's and held the rows.
 	wasHeld map[uint64]bool
-	// wasCommitted has those of all files that a manifest of the table was seen to name.
-	wasCommitted map[uint64]bool
 
 	dead    []File
 	waiting []SparedFile
@@ -39,7 +37,7 @@ type strayVerdict struct {
 }
 
 func (e *erasure) findLeftovers(ctx context.Context) (*erasureLeftovers, error) {
-	l := &erasureLeftovers{erasure: e, live: filesInUse{table: e.table}, wasHeld: map[uint64]bool{}, wasCommitted: map[uint64]bool{}}
+	l := &erasureLeftovers{erasure: e, live: filesInUse{table: e.table}, wasHeld: map[uint64]bool{}}
 	strays, err := l.list(ctx)
 	if err != nil {
 		return nil, err
@@ -53,7 +51,7 @@ func (e *erasure) findLeftovers(ctx context.Context) (*erasureLeftovers, error) 
 		}
 	}
 	for _, f := range e.candidates {
-		l.wasCommitted[l.fingerprint(f.Path)] = true
+		e.committed.add(f.Path)
 	}
 	for _, object := range strays {
 		if err := l.judge(ctx, object); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -180,7 +178,7 @@ func (l *erasureLeftovers) judgeAvro(ctx context.Context, o storage.Object) (v s
 		case l.live.has(e.Path):
 		case e.shown:
 			// A running commit that keeps this entry would keep a file that the table has lost.
-			v.holds, v.dead = true, v.dead || e.status != manifest.Added || l.wasCommitted[id]
+			v.holds, v.dead = true, v.dead || e.status != manifest.Added || l.committed.has(e.Path)
 		}
 	}
 	return v, nil
@@ -192,7 +190,7 @@ func (l *erasureLeftovers) judgeParquet(ctx context.Context, o storage.Object) (
 		return v, err
 	}
 	defer file.Close()
-	v = strayVerdict{holds: l.where.shownByPath(path.Dir(o.Location)), dead: l.wasCommitted[l.fingerprint(o.Location)]}
+	v = strayVerdict{holds: l.where.shownByPath(path.Dir(o.Location)), dead: l.committed.has(o.Location)}
 	stray := &candidate{DataFile: manifest.DataFile{Path: o.Location, Size: o.Size}}
 	if stray.Records, err = datafile.CountRows(file, o.Location); err == nil && !v.holds {
 		err = l.probe(ctx, []*candidate{stray})

@@ -27,7 +27,15 @@ type survey struct {
 
 	manifests  map[string][]surveyEntry
 	candidates map[string]*candidate
-	logged     map[string]bool // earlier metadata files, and whether each shows the values
+	// cleared has the data files that were read and hold none of the rows, which then stop
+	// being candidates. To mistake a file for one would leave rows, so it takes two prints.
+	cleared printMap[uint64]
+	// committed has, under any spelling, candidates that a manifest of the table was seen to name.
+	committed fileSet
+	// unjudged tells that the delete files have yet to be held against some new candidate.
+	unjudged bool
+	probed   int64           // rows, for reports of progress
+	logged   map[string]bool // earlier metadata files, and whether each shows the values
 }
 
 // A candidate is a data file that statistics do not rule out, or any delete file.
@@ -89,13 +97,22 @@ func (s *survey) look(ctx context.Context, entry *catalog.Entry) (f *surveyFindi
 	if err != nil {
 		return nil, err
 	}
-	if err := s.readManifests(ctx, manifests); err != nil {
-		return nil, err
+	if err = s.readManifests(ctx, manifests); err == nil && s.unjudged {
+		s.unjudged, err = false, s.judgeDeletes(ctx)
 	}
-	if err := s.examine(ctx); err != nil {
+	if err != nil {
+		s.forget() // or the files that it did not get to would pass for examined
 		return nil, err
 	}
 	return f, s.gather(ctx, f, manifests)
+}
+
+// forget drops all that is not yet proven of the table's files.
+func (s *survey) forget() {
+	for path := range s.candidates {
+		s.committed.add(path)
+	}
+	s.manifests, s.candidates = map[string][]surveyEntry{}, map[string]*candidate{}
 }
 
 // gather follows the files that hold the rows up to their snapshots.
@@ -176,15 +193,15 @@ func (s *survey) readManifests(ctx context.Context, manifests []*manifest.File) 
 		_, read := s.manifests[m.Path]
 		return read
 	})
-	each := func(yield func(*manifest.File, error) bool) {
-		for _, m := range unread {
-			if !yield(m, nil) {
-				return
-			}
-		}
+	// A manifest's candidates are held until they have been examined.
+	largest := int64(1)
+	for _, m := range unread {
+		largest = max(largest, m.LiveFiles()+m.Deleted.Files)
 	}
-	done := 0
-	for entries, err := range parallel.MapAhead(ctx, manifestsAtOnce(unread), each, func(m *manifest.File) ([]surveyEntry, error) {
+	atOnce := max(min(manifestsAtOnce(unread), int(s.candidatesAtOnce()/largest)), 1)
+	var from, done int
+	var waiting int64
+	for entries, err := range parallel.MapAhead(ctx, atOnce, parallel.Values(unread), func(m *manifest.File) ([]surveyEntry, error) {
 		data, err := storage.ReadAll(ctx, s.files, m.Path, manifest.MaxFileBytes)
 		if err != nil {
 			return nil, fmt.Errorf("read manifest: %w", err)
@@ -194,14 +211,23 @@ func (s *survey) readManifests(ctx context.Context, manifests []*manifest.File) 
 		if err != nil {
 			return err
 		}
+		entries = slices.DeleteFunc(entries, s.isCleared)
 		for i := range entries {
 			s.enter(&entries[i])
 		}
 		s.manifests[unread[done].Path] = entries
-		done++
+		if done, waiting = done+1, waiting+int64(len(entries)); waiting >= s.candidatesAtOnce() || done == len(unread) {
+			if err := s.examine(ctx, unread[from:done]); err != nil {
+				return err
+			}
+			from, waiting = done, 0
+		}
 	}
 	return nil
 }
+
+// candidatesAtOnce take about a sixteenth of the budget.
+func (s *survey) candidatesAtOnce() int64 { return s.table.MemoryBudget() / budgetPerInput }
 
 // enter makes all entries for one file share its candidate.
 func (s *survey) enter(e *surveyEntry) {

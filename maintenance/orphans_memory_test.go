@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"iter"
-	"runtime"
 	"testing"
 	"time"
 
@@ -36,15 +35,9 @@ func (s orphanFlood) List(ctx context.Context, folder string) iter.Seq2[storage.
 
 func TestOrphansTakeLittleMemoryEach(t *testing.T) {
 	tb := tabletest.NewLake(t, catalog.Store(orphanFlood{storage.New(nil)})).Create("a.t", "id long")
-	heap := func() int64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return int64(m.HeapAlloc)
-	}
-	before := heap()
+	before := tabletest.LiveHeap()
 	plan := tabletest.Must(maintenance.PlanOrphans(t.Context(), tb.Table, maintenance.OrphanOptions{}))(t)
-	each := (heap() - before) / int64(*orphanCount)
+	each := (tabletest.LiveHeap() - before) / int64(*orphanCount)
 	if t.Logf("%d bytes for each", each); plan.Files != int64(*orphanCount) || each > 80 {
 		t.Errorf("planned %d files, in %d bytes each", plan.Files, each)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -77,11 +76,10 @@ type verifier struct {
 	meta  *metadata.Table
 	files storage.Files
 
-	live   liveFiles
-	ranges []rowIDRange
+	live  liveFiles
+	spans []rowIDSpan
 	// Fingerprints of what has been checked: a table may reach millions of files.
-	seed            maphash.Seed
-	checked, stored map[uint64]bool
+	checked, stored printSet
 
 	mu     sync.Mutex // guards the rest
 	report VerifyReport
@@ -95,8 +93,7 @@ func newVerifier(t *table.Table, entry *catalog.Entry, o VerifyOptions) *verifie
 	return &verifier{
 		VerifyOptions: o, table: t, meta: entry.Metadata, files: files,
 		entry: &catalog.Entry{Location: entry.Location, Metadata: entry.Metadata, Files: files},
-		live:  newLiveFiles(), seed: maphash.MakeSeed(),
-		checked: map[uint64]bool{}, stored: map[uint64]bool{}, noted: map[Fault]bool{},
+		live:  liveFiles{manifests: map[manifestUse]*heldManifest{}}, noted: map[Fault]bool{},
 	}
 }
 
@@ -108,7 +105,9 @@ func (v *verifier) run(ctx context.Context) error {
 	if err := v.checkSnapshots(ctx, snapshots); err != nil {
 		return err
 	}
-	v.checkRowIDRanges()
+	if err := v.checkRowIDs(ctx); err != nil {
+		return err
+	}
 	for _, list := range [][]Fault{v.report.Faults, v.report.Warnings} {
 		slices.SortFunc(list, func(a, b Fault) int {
 			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.File, b.File), cmp.Compare(a.Problem, b.Problem))

@@ -21,17 +21,17 @@ func (v *verifier) checkVectors(ctx context.Context, snap *metadata.Snapshot, ve
 	group.SetLimit(sizesInFlight)
 	for _, f := range vectors {
 		s := suspect{v, f.Path, snap.ID}
-		target, live := v.live.files[liveKey{path: f.ReferencedDataFile}]
+		records, live := v.live.records(f.ReferencedDataFile)
 		switch {
 		case f.ReferencedDataFile == "" || f.ContentSize <= 0 || f.ContentSize > f.Size-f.ContentOffset:
 			s.fault(FaultDamaged, "its manifest does not say which data file a deletion vector is for, or places it outside the file")
 		case !live: // it outlived its data file, and deletes nothing
-		case f.Records > target.records:
-			s.fault(FaultCount, "it deletes %d rows of %s, which has %d", f.Records, f.ReferencedDataFile, target.records)
+		case f.Records > records:
+			s.fault(FaultCount, "it deletes %d rows of %s, which has %d", f.Records, f.ReferencedDataFile, records)
 		case v.ReadData:
 			group.Go(func() error {
 				_, err := rowio.Deleted(ctx, v.files, v.meta, snapshot.Task{
-					Path: f.ReferencedDataFile, Records: target.records,
+					Path: f.ReferencedDataFile, Records: records,
 					Deletes: []*snapshot.Delete{{
 						Content: f.Content, Path: f.Path, Format: manifest.Puffin, Size: f.Size, Records: f.Records,
 						ContentOffset: f.ContentOffset, ContentSize: f.ContentSize, ReferencedDataFile: f.ReferencedDataFile,
@@ -70,8 +70,8 @@ func (s suspect) noteLastPositions(b arrow.RecordBatch, only string) {
 
 func (v *verifier) checkLastPositions() {
 	for _, d := range v.deleted {
-		if target, live := v.live.files[liveKey{path: d.dataFile}]; live && d.position >= uint64(target.records) {
-			d.fault(FaultDamaged, "it deletes position %d of %s, which has %d rows", int64(d.position), d.dataFile, target.records)
+		if records, live := v.live.records(d.dataFile); live && d.position >= uint64(records) {
+			d.fault(FaultDamaged, "it deletes position %d of %s, which has %d rows", int64(d.position), d.dataFile, records)
 		}
 	}
 	v.deleted = nil

@@ -19,7 +19,7 @@ const sizesInFlight = 32
 // later manifest describes it differently.
 func (v *verifier) fingerprint(f *manifest.DataFile) uint64 {
 	var h maphash.Hash
-	h.SetSeed(v.seed)
+	h.SetSeed(fingerprintSeed)
 	firstRow := int64(manifest.Unknown)
 	if f.FirstRowID != nil {
 		firstRow = *f.FirstRowID
@@ -67,8 +67,7 @@ func (v *verifier) checkFiles(ctx context.Context, snap *metadata.Snapshot, file
 }
 
 func (v *verifier) countFile(location string, size int64) {
-	if key := maphash.String(v.seed, location); !v.stored[key] {
-		v.stored[key] = true
+	if v.stored.add(printOf(location)) {
 		v.report.Files++
 		v.report.Bytes += size
 	}

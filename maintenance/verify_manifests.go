@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 
@@ -49,19 +50,15 @@ func hashValues(h *maphash.Hash, values ...schema.Value) {
 	}
 }
 
-// A manifestRead is the live files of a manifest.
-type manifestRead struct {
-	use   manifestUse
-	files []manifest.DataFile
-	whole bool // it was read to its end
-}
+// filesAtOnce is how many of a manifest's files are held with all their fields.
+const filesAtOnce = 4096
 
-// readManifest checks a manifest against what its list says.
-func (v *verifier) readManifest(ctx context.Context, s suspect, m *manifest.File) (*manifestRead, error) {
-	read := &manifestRead{use: useOf(m)}
+// readManifest checks a manifest against what its list says, and hands its live files to
+// take, a few at a time. It reports whether it read to the end.
+func (v *verifier) readManifest(ctx context.Context, s suspect, m *manifest.File, take func([]manifest.DataFile) error) (whole bool, _ error) {
 	data, err := storage.ReadAll(ctx, v.files, m.Path, manifest.MaxFileBytes)
 	if err != nil {
-		return read, s.blame(err)
+		return false, s.blame(err)
 	}
 	var types []schema.Type
 	r, err := manifest.Open(*m, data, func(id int) (*partition.Spec, []schema.Type, error) {
@@ -72,12 +69,13 @@ func (v *verifier) readManifest(ctx context.Context, s suspect, m *manifest.File
 		return spec, types, err
 	})
 	if err != nil {
-		return read, s.blame(err)
+		return false, s.blame(err)
 	}
+	var files []manifest.DataFile
 	var counts [manifest.Deleted + 1]manifest.Count
 	for e, err := range r.Entries() {
 		if err != nil {
-			return read, s.blame(err)
+			return false, cmp.Or(s.blame(err), take(files))
 		}
 		counts[e.Status].Files++
 		counts[e.Status].Rows += e.File.Records
@@ -91,7 +89,12 @@ func (v *verifier) readManifest(ctx context.Context, s suspect, m *manifest.File
 		if !v.ReadData {
 			e.File.Metrics = nil
 		}
-		read.files = append(read.files, e.File)
+		if files = append(files, e.File); len(files) == filesAtOnce {
+			if err := take(files); err != nil {
+				return false, err
+			}
+			files = make([]manifest.DataFile, 0, filesAtOnce)
+		}
 	}
 	for status, stated := range [...]manifest.Count{manifest.Existing: m.Existing, manifest.Added: m.Added, manifest.Deleted: m.Deleted} {
 		if found := counts[status]; found != stated {
@@ -99,11 +102,11 @@ func (v *verifier) readManifest(ctx context.Context, s suspect, m *manifest.File
 				[...]string{"existing", "added", "deleted"}[status], found.Files, found.Rows, stated.Files, stated.Rows)
 		}
 	}
-	if read.whole = true; int64(len(data)) != m.Length {
+	if int64(len(data)) != m.Length {
 		// Tools that move tables rewrite the paths in manifests, and leave the old length.
 		s.warn(FaultSize, "it has %d bytes, but the manifest list says %d", len(data), m.Length)
 	}
-	return read, nil
+	return true, take(files)
 }
 
 func (s suspect) checkEntry(m *manifest.File, e *manifest.Entry) {
@@ -150,7 +153,7 @@ func (t *fileTotals) add(f *manifest.DataFile) {
 // liveFiles is the files of one snapshot.
 type liveFiles struct {
 	manifests map[manifestUse]*heldManifest
-	files     map[liveKey]liveFile
+	files     printMap[int64] // the rows of each
 }
 
 // A liveKey is a file, or the deletion vector of a data file. Each may be live once.
@@ -159,43 +162,41 @@ type liveKey struct {
 	vector bool
 }
 
-type liveFile struct{ times, records int64 }
+// print could only make a false report of a duplicate, which the next run would not repeat.
+func (k liveKey) print() uint64 { return maphash.Comparable(fingerprintSeed, k) }
 
 type heldManifest struct {
-	keys   []liveKey
+	*manifest.File
+	prints []uint64
 	totals fileTotals
 	whole  bool
 }
 
-func newLiveFiles() liveFiles {
-	return liveFiles{map[manifestUse]*heldManifest{}, map[liveKey]liveFile{}}
-}
-
 // add reports whether the file was live already.
-func (l liveFiles) add(m *heldManifest, f *manifest.DataFile) bool {
+func (l *liveFiles) add(m *heldManifest, f *manifest.DataFile) bool {
 	key := liveKey{path: f.Path}
 	if f.IsVector() {
 		key = liveKey{f.ReferencedDataFile, true}
 	}
-	m.keys = append(m.keys, key)
+	id := key.print()
+	m.prints = append(m.prints, id)
 	m.totals.add(f)
-	times := l.files[key].times + 1
-	l.files[key] = liveFile{times, f.Records}
-	return times > 1
+	return l.files.put(id, f.Records)
 }
 
-func (l liveFiles) keepOnly(listed map[manifestUse]bool) {
+// records returns the rows of a data file, if it is live.
+func (l *liveFiles) records(path string) (n int64, live bool) {
+	return l.files.get(liveKey{path: path}.print())
+}
+
+func (l *liveFiles) keepOnly(listed map[manifestUse]bool) {
 	for use, m := range l.manifests {
 		if listed[use] {
 			continue
 		}
 		delete(l.manifests, use)
-		for _, key := range m.keys {
-			if f := l.files[key]; f.times > 1 {
-				l.files[key] = liveFile{f.times - 1, f.records}
-			} else {
-				delete(l.files, key)
-			}
+		for _, id := range m.prints {
+			l.files.remove(id)
 		}
 	}
 }

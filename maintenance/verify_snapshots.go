@@ -77,34 +77,61 @@ func (v *verifier) checkSnapshot(ctx context.Context, list suspect, snap *metada
 	}
 	v.live.keepOnly(listed)
 
-	var vectors []manifest.DataFile
-	for read, err := range parallel.MapAhead(ctx, manifestsAtOnce(entering), parallel.Values(entering), func(m *manifest.File) (*manifestRead, error) {
-		return v.readManifest(ctx, suspect{v, m.Path, snap.ID}, m)
-	}) {
-		if err != nil {
-			return err
-		}
-		fresh := v.admit(snap, read)
-		if err := v.checkFiles(ctx, snap, fresh); err != nil {
-			return err
-		}
-		for _, f := range fresh {
-			if f.IsVector() {
-				vectors = append(vectors, *f)
-			}
-		}
+	vectors, err := v.enterManifests(ctx, snap, entering)
+	if err != nil {
+		return err
 	}
 	v.checkSummary(snap)
 	v.checkLastPositions()
 	return v.checkVectors(ctx, snap, vectors)
 }
 
-// admit makes a manifest's files live, and returns those that are still to be checked.
-func (v *verifier) admit(snap *metadata.Snapshot, read *manifestRead) (fresh []*manifest.DataFile) {
-	held := &heldManifest{whole: read.whole}
-	v.live.manifests[read.use] = held
-	for i := range read.files {
-		f := &read.files[i]
+// enterManifests makes the files of some manifests live, and checks those that are new.
+// It returns the new vectors, which must wait for their data files.
+func (v *verifier) enterManifests(ctx context.Context, snap *metadata.Snapshot, manifests []*manifest.File) (vectors []manifest.DataFile, _ error) {
+	// Small manifests are read ahead. A large one is checked as it is decoded.
+	isSmall := func(m *manifest.File) bool { return m.LiveFiles() <= filesAtOnce }
+	type readAhead struct {
+		*heldManifest
+		files []manifest.DataFile
+	}
+	for read, err := range parallel.MapAhead(ctx, manifestsAtOnce(manifests), parallel.Values(manifests), func(m *manifest.File) (read readAhead, err error) {
+		if read.heldManifest = (&heldManifest{File: new(*m)}); isSmall(m) {
+			read.whole, err = v.readManifest(ctx, suspect{v, m.Path, snap.ID}, m, func(files []manifest.DataFile) error {
+				read.files = append(read.files, files...)
+				return nil
+			})
+		}
+		return read, err
+	}) {
+		if err != nil {
+			return nil, err
+		}
+		check := func(files []manifest.DataFile) error {
+			fresh := v.admit(snap, read.heldManifest, files)
+			for _, f := range fresh {
+				if f.IsVector() {
+					vectors = append(vectors, *f)
+				}
+			}
+			return v.checkFiles(ctx, snap, fresh)
+		}
+		if v.live.manifests[useOf(read.File)] = read.heldManifest; isSmall(read.File) {
+			err = check(read.files)
+		} else {
+			read.whole, err = v.readManifest(ctx, suspect{v, read.Path, snap.ID}, read.File, check)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return vectors, nil
+}
+
+// admit makes some of a manifest's files live, and returns those that are still to be checked.
+func (v *verifier) admit(snap *metadata.Snapshot, held *heldManifest, files []manifest.DataFile) (fresh []*manifest.DataFile) {
+	for i := range files {
+		f := &files[i]
 		if v.live.add(held, f) {
 			if f.IsVector() {
 				suspect{v, f.ReferencedDataFile, snap.ID}.fault(FaultDuplicate, "it has more than one deletion vector")
@@ -112,11 +139,9 @@ func (v *verifier) admit(snap *metadata.Snapshot, read *manifestRead) (fresh []*
 				suspect{v, f.Path, snap.ID}.fault(FaultDuplicate, "it is live more than once in one snapshot")
 			}
 		}
-		if key := v.fingerprint(f); !v.checked[key] {
-			v.checked[key], fresh = true, append(fresh, f)
-			if f.Content == manifest.Data && f.FirstRowID != nil && f.Records > 0 {
-				v.ranges = append(v.ranges, rowIDRange{*f.FirstRowID, *f.FirstRowID + f.Records, suspect{v, f.Path, snap.ID}})
-			}
+		if v.checked.add(v.fingerprint(f)) {
+			fresh = append(fresh, f)
+			v.noteRowIDs(snap.ID, held.File, f)
 		}
 	}
 	return fresh
@@ -137,29 +162,6 @@ func (v *verifier) checkSummary(snap *metadata.Snapshot) {
 		text, stated := snap.Summary[key]
 		if n, err := strconv.ParseInt(text, 10, 64); stated && (err != nil || n != sum[i]) {
 			s.fault(FaultCount, "snapshot %d has %s %.30q in its summary, and %d by its manifests", snap.ID, key, text, sum[i])
-		}
-	}
-}
-
-// A rowIDRange is the IDs that a data file's rows may inherit.
-type rowIDRange struct {
-	first, end int64
-	suspect
-}
-
-// checkRowIDRanges looks across snapshots, since no ID is ever given twice.
-func (v *verifier) checkRowIDRanges() {
-	slices.SortFunc(v.ranges, func(a, b rowIDRange) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.file, b.file)) })
-	var furthest rowIDRange
-	for _, r := range v.ranges {
-		if r.end > v.meta.NextRowID {
-			r.fault(FaultRowIDs, "it has row IDs %d to %d, but next-row-id is %d", r.first, r.end-1, v.meta.NextRowID)
-		}
-		if r.first < furthest.end && r.file != furthest.file {
-			r.fault(FaultRowIDs, "it shares row IDs %d to %d with %s", r.first, min(r.end, furthest.end)-1, furthest.file)
-		}
-		if r.end > furthest.end {
-			furthest = r
 		}
 	}
 }
