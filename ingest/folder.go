@@ -109,6 +109,8 @@ type ingestion struct {
 type dropped struct {
 	ledgerRow
 	location string
+	// content stands for its digest, which may be known before it is taken.
+	content mark
 	// pins is set once this run has taken the digest, and ties later reads to it.
 	pins *fingerprint
 	// target is the place that a symbolic link leads to.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -85,26 +86,36 @@ func (f *finder) nameOf(file string) string {
 	return name
 }
 
-// list returns the files in order of name.
-func (f *finder) list(ctx context.Context) (files []*dropped, err error) {
-	if err := f.checkFolder(); err != nil {
-		return nil, err
-	}
-	if files, err = f.links(ctx); err != nil {
-		return nil, err
-	}
-	prefix := strings.TrimSuffix(f.location, "/") + "/"
-	for object, err := range f.store.List(ctx, f.location) {
+// list yields the links and then the other files, and ends at the first error.
+func (f *finder) list(ctx context.Context) iter.Seq2[*dropped, error] {
+	return func(yield func(*dropped, error) bool) {
+		if err := f.checkFolder(); err != nil {
+			yield(nil, err)
+			return
+		}
+		links, err := f.links(ctx)
 		if err != nil {
-			return nil, err
+			yield(nil, err)
+			return
 		}
-		if name := strings.TrimPrefix(object.Location, prefix); f.wants(name) {
+		for _, link := range links {
+			if !yield(link, nil) {
+				return
+			}
+		}
+		prefix := strings.TrimSuffix(f.location, "/") + "/"
+		for object, err := range f.store.List(ctx, f.location) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			name := strings.TrimPrefix(object.Location, prefix)
 			row := ledgerRow{Folder: f.place, Name: name, Size: object.Size, Modified: object.Modified.UnixNano()}
-			files = append(files, &dropped{ledgerRow: row, location: object.Location})
+			if f.wants(name) && !yield(&dropped{ledgerRow: row, location: object.Location}, nil) {
+				return
+			}
 		}
 	}
-	slices.SortFunc(files, func(a, b *dropped) int { return strings.Compare(a.Name, b.Name) })
-	return files, nil
 }
 
 // inWarehouse reports whether a path in the folder leads into a warehouse that lies there.

@@ -62,7 +62,7 @@ func (f *finder) follow(name, path string) *dropped {
 func (g *ingestion) markAliases(files []*dropped) {
 	rank := func(file *dropped) int {
 		switch {
-		case g.ledger.loaded[file.key()] != nil:
+		case g.ledger.loaded(&file.ledgerRow) != nil:
 			return 2
 		case file.target == "":
 			return 1
@@ -84,10 +84,10 @@ func (g *ingestion) markAliases(files []*dropped) {
 		}
 	}
 	for target, same := range names {
-		if earlier := g.ledger.loaded[target]; earlier != nil && earlier.Folder != g.finder.place {
+		if earlier := g.ledger.latest(markOf(target)); earlier != nil && g.ledger.folders[earlier.folder] != g.finder.place {
 			for _, file := range same {
 				if rank(file) == 0 {
-					file.unusable = fmt.Errorf("the same file was loaded from %s", earlier.Folder)
+					file.unusable = fmt.Errorf("the same file was loaded from %s", g.ledger.folders[earlier.folder])
 				}
 			}
 			continue

@@ -31,17 +31,9 @@ var (
 // survey returns the files to load, and reports the others. It opens no file whose size
 // and time are those that the ledger has.
 func (g *ingestion) survey(ctx context.Context) (fresh []*dropped, err error) {
-	var files []*dropped
-	var own string
-	var both errgroup.Group
-	both.Go(func() (err error) { files, err = g.finder.list(ctx); return err })
-	both.Go(func() (err error) { own, err = g.catchUp(ctx); return err })
-	if err := both.Wait(); err != nil {
+	files, err := g.listUnknown(ctx)
+	if err != nil {
 		return nil, err
-	}
-	if own != "" {
-		own = placeOf(own)
-		files = slices.DeleteFunc(files, func(f *dropped) bool { return strings.HasPrefix(cmp.Or(f.target, f.key()), own) })
 	}
 	for name := range g.reload {
 		if !slices.ContainsFunc(files, func(f *dropped) bool { return f.Name == name }) {
@@ -61,7 +53,7 @@ func (g *ingestion) survey(ctx context.Context) (fresh []*dropped, err error) {
 		case g.recall(file) && !g.isNew(file):
 			g.settle(file)
 		case !g.isReady(file):
-		case g.ledger.loaded[file.key()] == nil && g.ledger.namesakes(file.Name) == nil:
+		case g.ledger.loaded(&file.ledgerRow) == nil && !g.ledger.hasNamesake(&file.ledgerRow):
 			fresh = append(fresh, file) // its digest can wait for its group
 		case !g.takeDigest(ctx, file):
 		case g.isNew(file):
@@ -78,28 +70,85 @@ func (g *ingestion) survey(ctx context.Context) (fresh []*dropped, err error) {
 	return fresh, ctx.Err()
 }
 
-// recall gives a file the digest that was taken when it had this size and time.
-func (g *ingestion) recall(file *dropped) bool {
-	for _, row := range g.ledger.seen[file.key()] {
-		if row.Size == file.Size && row.Modified == file.Modified {
-			file.Digest = row.Digest
-			return true
+// listedAhead is how many files are listed while the ledger is still being read.
+const listedAhead = 1 << 17
+
+// listUnknown returns the folder's files in order of name. It only counts those that were
+// loaded as they are, so that they take no memory.
+func (g *ingestion) listUnknown(ctx context.Context) (files []*dropped, _ error) {
+	var own string
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		if own, err = g.catchUp(ctx); own != "" {
+			own = placeOf(own)
+		}
+		return err
+	})
+	sifted, linked := 0, map[string]bool{}
+	sift := func() error {
+		if err := reading.Wait(); err != nil {
+			return err
+		}
+		sifted += len(slices.DeleteFunc(files[sifted:], func(f *dropped) bool {
+			if own != "" && strings.HasPrefix(cmp.Or(f.target, f.key()), own) {
+				return true
+			}
+			if f.target != "" { // markAliases must see every name of its file
+				linked[f.target] = true
+				return false
+			}
+			return !linked[f.key()] && g.countIfKnown(f)
+		}))
+		files = files[:sifted]
+		return nil
+	}
+	for file, err := range g.finder.list(ctx) {
+		if err != nil {
+			_ = reading.Wait() // one failure is enough
+			return nil, err
+		}
+		if files = append(files, file); len(files)-sifted == listedAhead {
+			if err := sift(); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return false
+	err := sift()
+	slices.SortFunc(files, func(a, b *dropped) int { return strings.Compare(a.Name, b.Name) })
+	return files, err
+}
+
+func (g *ingestion) countIfKnown(file *dropped) bool {
+	earlier := g.ledger.loaded(&file.ledgerRow)
+	known := earlier != nil && !g.reload[file.Name] && g.recall(file) && earlier.digest == file.content
+	if known {
+		g.report.Known++
+	}
+	return known
+}
+
+// recall gives a file the content that it had at this size and time.
+func (g *ingestion) recall(file *dropped) (found bool) {
+	stamp := file.stamp()
+	for e := range g.ledger.withKey(markOf(file.key())) {
+		if e.stamp == stamp { // the earliest comes last
+			file.content, found = e.digest, true
+		}
+	}
+	return found
 }
 
 // isNew reports whether a file whose digest is known is to be loaded.
 func (g *ingestion) isNew(file *dropped) bool {
-	return g.reload[file.Name] || g.ledger.loaded[file.key()] == nil && g.ledger.copyOf(&file.ledgerRow) == nil
+	return g.reload[file.Name] || g.ledger.loaded(&file.ledgerRow) == nil && g.ledger.folderOfCopy(file) == ""
 }
 
 // settle reports a file that is not new.
 func (g *ingestion) settle(file *dropped) {
-	switch earlier := g.ledger.loaded[file.key()]; {
+	switch earlier := g.ledger.loaded(&file.ledgerRow); {
 	case earlier == nil:
-		g.record(file, FileSkipped, fmt.Errorf("the same file was loaded from %s", g.ledger.copyOf(&file.ledgerRow).Folder))
-	case earlier.Digest != file.Digest:
+		g.record(file, FileSkipped, fmt.Errorf("the same file was loaded from %s", g.ledger.folderOfCopy(file)))
+	case earlier.digest != file.content:
 		g.record(file, FileChanged, errContentChanged)
 	default:
 		g.report.Known++
@@ -113,7 +162,7 @@ func (g *ingestion) isReady(file *dropped) bool {
 	case !steady:
 	case failure != nil:
 		g.report.Files = append(g.report.Files, FileOutcome{file.Name, FileFailed, failure})
-	case g.ledger.loaded[file.key()] != nil:
+	case g.ledger.loaded(&file.ledgerRow) != nil:
 		return true
 	case file.Size == 0:
 		g.record(file, FileSkipped, errEmptyFile)
@@ -171,6 +220,7 @@ func (f *dropped) digest(ctx context.Context, store storage.Store) error {
 		return err
 	}
 	f.Digest, f.pins = hex.EncodeToString(sum.Sum(nil)), src.seen
+	f.content = markOf(f.Digest)
 	return nil
 }
 

@@ -53,15 +53,12 @@ type ledger struct {
 	tableFolder string
 	store       storage.Store
 
-	attempts map[string][]*ledgerRow
-	// seen has each digest that was taken of a file, loaded or not.
-	seen map[string][]*ledgerRow
+	// only, if it is set, is the one key that will be asked for.
+	only string
 
-	// loaded has the latest row of each key, as of the attempt at.
-	loaded map[string]*ledgerRow
-	at     string
-	// names indexes the loaded files by their paths in their folders, once that is needed.
-	names map[string][]*ledgerRow
+	ledgerIndex
+	// at is the attempt as of which keys count as loaded.
+	at string
 	// folder is where the checkpoint says that the ledger's files are.
 	folder string
 }
@@ -87,79 +84,79 @@ func (l *ledger) catchUp(ctx context.Context, t *table.Table) error {
 
 // moveTo brings the ledger to a writer record of a table.
 func (l *ledger) moveTo(ctx context.Context, of *catalog.Entry, last *table.WriterRecord) error {
-	if uuid := of.Metadata.UUID; uuid != l.of || l.attempts == nil {
-		*l = ledger{cat: l.cat, of: uuid, attempts: map[string][]*ledgerRow{}, seen: map[string][]*ledgerRow{}}
+	if uuid := of.Metadata.UUID; uuid != l.of {
+		*l = ledger{cat: l.cat, of: uuid, only: l.only}
 	}
 	l.tableFolder, l.store = of.Metadata.Location, of.Files.Store
 	var head string
 	if l.folder = ""; last != nil {
 		head, l.folder, _ = strings.Cut(last.Checkpoint, checkpointSeparator)
 	}
-	line, missing := l.lineTo(head)
+	missing := l.follow(head)
 	if missing != "" {
 		if err := l.read(ctx); err != nil {
 			return err
 		}
-		if line, missing = l.lineTo(head); missing != "" {
+		if missing = l.follow(head); missing != "" {
 			return fmt.Errorf("%w: its ledger %s lacks the attempt %q; if the ledger was changed, roll that back", ErrLedger, l.name(), missing)
 		}
 	}
-	if head == l.at {
-		return nil
-	}
-	if len(line) == 0 || l.at == "" || line[len(line)-1][0].Previous != l.at { // it starts over, as after a rollback
-		l.loaded = make(map[string]*ledgerRow, len(l.seen))
-	}
-	for _, rows := range slices.Backward(line) {
-		for _, row := range rows {
-			l.loaded[row.key()] = row
-		}
-	}
-	l.at, l.names = head, nil
 	return nil
 }
 
-// lineTo returns the attempts from head back to the one that the ledger is at, or else
-// to the first. If one of them has not been read, it returns its ID.
-func (l *ledger) lineTo(head string) (line [][]*ledgerRow, missing string) {
-	for id := head; id != "" && id != l.at; {
-		rows := l.attempts[id]
-		if len(rows) == 0 || len(line) > len(l.attempts) { // only damage makes a circle
-			return nil, id
+// follow makes the attempts from head back to the first the loaded ones. If one of them
+// has not been read, it changes nothing and returns its ID.
+func (l *ledger) follow(head string) (missing string) {
+	var line []int32
+	was, i := l.attemptOf(l.at), l.attemptOf(head)
+	for ; i != noAttempt && i != was; i = l.attempts[i].previous {
+		if !l.attempts[i].read || len(line) > len(l.attempts) { // only damage makes a circle
+			if len(line) == 0 {
+				return head
+			}
+			return l.attempts[i].id.String()
 		}
-		line, id = append(line, rows), rows[0].Previous
+		line = append(line, i)
 	}
-	return line, ""
+	var depth int32
+	if i != noAttempt {
+		depth = l.attempts[i].depth
+	} else { // it starts over, as after a rollback
+		for i := range l.attempts {
+			l.attempts[i].depth = 0
+		}
+	}
+	for _, i := range slices.Backward(line) {
+		depth++
+		l.attempts[i].depth = depth
+	}
+	l.at = head
+	return ""
 }
 
 func (l *ledger) remember(row *ledgerRow) {
-	if row.Attempt != "" {
-		l.attempts[row.Attempt] = append(l.attempts[row.Attempt], row)
+	if attempt := l.addAttempt(row); l.only == "" || l.only == row.key() {
+		l.addKey(row, attempt)
 	}
-	key := row.key()
-	l.seen[key] = append(l.seen[key], row)
 }
 
-// namesakes returns the loaded files that have a path in their folder.
-func (l *ledger) namesakes(name string) []*ledgerRow {
-	if l.names == nil {
-		l.names = make(map[string][]*ledgerRow, len(l.loaded))
-		for _, row := range l.loaded {
-			if row.Folder != "" {
-				l.names[row.Name] = append(l.names[row.Name], row)
-			}
-		}
+// loaded returns the last load of a file or an ID, or nil.
+func (l *ledger) loaded(row *ledgerRow) *ledgerEntry { return l.latest(markOf(row.key())) }
+
+func (l *ledger) hasNamesake(file *ledgerRow) bool {
+	for range l.namesakes(file) {
+		return true
 	}
-	return l.names[name]
+	return false
 }
 
-// copyOf returns a file with the same name and content that was loaded from another
-// folder, or nil. It keeps a folder that was moved or mounted elsewhere from loading twice.
-func (l *ledger) copyOf(file *ledgerRow) *ledgerRow {
-	for _, row := range l.namesakes(file.Name) {
-		if row.Digest == file.Digest {
-			return row
+// folderOfCopy returns another folder from which a file with the same name and content was
+// loaded, or "". It keeps a folder that was moved or mounted elsewhere from loading twice.
+func (l *ledger) folderOfCopy(file *dropped) string {
+	for e := range l.namesakes(&file.ledgerRow) {
+		if e.digest == file.content {
+			return l.folders[e.folder]
 		}
 	}
-	return nil
+	return ""
 }

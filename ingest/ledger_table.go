@@ -27,16 +27,22 @@ func (l *ledger) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var rows []*ledgerRow
-	for row, err := range table.Read[ledgerRow](ctx, t.Scan()) {
+	scan := t.Scan()
+	l.ledgerIndex, l.at = ledgerIndex{}, ""
+	if l.only == "" {
+		rows, err := scan.Count(ctx)
 		if err != nil {
 			return err
 		}
-		rows = append(rows, &row)
+		const trusted = 1 << 22 // the count is the manifests', and not checked yet
+		l.entries = make([]ledgerEntry, 0, min(max(rows, 0), trusted)+groupFiles)
 	}
-	l.attempts, l.seen = map[string][]*ledgerRow{}, make(map[string][]*ledgerRow, len(rows))
-	for _, row := range rows {
-		l.remember(row)
+	for row, err := range table.Read[ledgerRow](ctx, scan) {
+		if err != nil {
+			l.ledgerIndex = ledgerIndex{} // half an attempt would pass for all of it
+			return err
+		}
+		l.remember(&row)
 	}
 	return nil
 }

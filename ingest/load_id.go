@@ -31,12 +31,13 @@ func (l *loading) claimID(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	book, key := &ledger{cat: l.cat}, ledgerRow{Name: l.ID, Digest: digest}
+	key := ledgerRow{Name: l.ID, Digest: digest}
+	book := &ledger{cat: l.cat, only: key.key()}
 	l.claim = &claim{ledger: book, keys: []ledgerRow{key}, admit: func() error {
-		switch earlier := book.loaded[key.key()]; {
+		switch earlier := book.loaded(&key); {
 		case earlier == nil:
 			return nil
-		case earlier.Digest != digest:
+		case earlier.digest != markOf(digest):
 			return fmt.Errorf("load ID %q: %w", l.ID, ErrIDReused)
 		}
 		return errRepeat
