@@ -42,8 +42,9 @@ type Sorter struct {
 	spill spillFile
 }
 
-// sortLimits divide the budget. What is in use at once takes about half of it,
-// as with writeLimits.
+// sortLimits divide three quarters of the budget, of which about half is in use at once,
+// as with writeLimits. The rest is headroom: the heap grows to twice what is in use, and
+// the runtime and the caller's rows come on top of that.
 type sortLimits struct {
 	workers int
 	run     int // rows sorted at once; a job holds them twice over
@@ -61,7 +62,7 @@ const (
 )
 
 func newSortLimits(bytes int64) sortLimits {
-	budget, cores := int(min(max(bytes, 4<<10), math.MaxInt)), runtime.GOMAXPROCS(0)
+	budget, cores := int(min(max(bytes-bytes/4, 4<<10), math.MaxInt)), runtime.GOMAXPROCS(0)
 	l := sortLimits{workers: min(cores, 8), kept: budget / 4, block: min(budget/256, 256<<10)}
 	l.run = min(budget/4/(2*l.workers+1), 32<<20)
 	l.fanIn = budget / 8 / l.block
