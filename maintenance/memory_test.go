@@ -2,8 +2,8 @@ package maintenance_test
 
 import (
 	"context"
+	"path"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 
@@ -25,12 +25,16 @@ type heapWatch struct {
 
 func (w *heapWatch) Open(ctx context.Context, location string, size int64) (storage.File, error) {
 	w.mu.Lock()
-	count, every := &w.data, 4000
-	if strings.HasSuffix(location, ".avro") {
-		count, every = &w.manifests, 60
+	look := func(count *int, every int) {
+		if *count++; *count%every == 0 {
+			w.peak = max(w.peak, tabletest.LiveHeap())
+		}
 	}
-	if *count++; *count%every == 0 {
-		w.peak = max(w.peak, tabletest.LiveHeap())
+	switch path.Ext(location) {
+	case ".avro":
+		look(&w.manifests, 60)
+	case ".parquet":
+		look(&w.data, 4000)
 	}
 	w.mu.Unlock()
 	return w.Store.Open(ctx, location, size)
