@@ -1,6 +1,5 @@
 //go:build unix
 
-// Package medallion tests the example's script, with a lakectl built from this module.
 package medallion
 
 import (

@@ -1,4 +1,3 @@
-// Package parallel spreads a stream of work over every core and keeps its order.
 package parallel
 
 import (

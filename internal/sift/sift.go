@@ -1,4 +1,3 @@
-// Package sift finds all the bad rows of a batch, with a test that names only one.
 package sift
 
 import (

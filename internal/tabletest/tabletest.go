@@ -1,5 +1,3 @@
-// Package tabletest makes tables for tests, and reads and writes their rows as text:
-// cells joined by "|", with NULL for null.
 package tabletest
 
 import (

@@ -1,5 +1,3 @@
-// Package testenv finds what tests need from outside the repository:
-// PostgreSQL, with ways to crash it and to cut its connections, and sample data.
 package testenv
 
 import (

@@ -1,4 +1,3 @@
-// Package wording spells counts, sizes and commands for people, and hides secrets.
 package wording
 
 import (

@@ -1,10 +1,3 @@
-// Package s3 serves s3://, s3a:// and s3n:// locations, from Amazon S3 or a
-// compatible server. Import it for its effect:
-//
-//	import _ "github.com/lakekit/lakekit/storage/s3"
-//
-// It is set up by Iceberg's "s3." and "client." properties, and then by the
-// standard AWS environment and profiles.
 package s3
 
 import (

@@ -1,4 +1,3 @@
-// Package storagetest has a [storage.Store] in memory, and the tests that every Store must pass.
 package storagetest
 
 import (

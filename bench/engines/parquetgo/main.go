@@ -1,4 +1,3 @@
-// Command parquetgo reads a table's Parquet files into structs with parquet-go's GenericReader.
 package main
 
 import (

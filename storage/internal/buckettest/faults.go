@@ -1,4 +1,3 @@
-// Package buckettest has the tests that object stores share.
 package buckettest
 
 import (

@@ -1,0 +1,2 @@
+// Command lakekit runs the benchmark's operations with lakekit, on its default settings.
+package main

@@ -1,0 +1,2 @@
+// Command parquetgo reads a table's Parquet files into structs with parquet-go's GenericReader.
+package main
