@@ -7,8 +7,8 @@ import (
 	"github.com/lakekit/lakekit/internal/lex"
 )
 
-// MaxDepth is how deeply parentheses may nest.
-const MaxDepth = 100
+// maxDepth is how deeply parentheses may nest.
+const maxDepth = 100
 
 // Parse reads a SQL condition:
 //
@@ -59,8 +59,8 @@ func (p *parser) conjunction(depth int) Expr {
 
 func (p *parser) condition(depth int) Expr {
 	switch kind := p.Peek().Kind; {
-	case p.Is("(") && depth == MaxDepth:
-		p.Fail("parentheses nest deeper than the limit of %d", MaxDepth)
+	case p.Is("(") && depth == maxDepth:
+		p.Fail("parentheses nest deeper than the limit of %d", maxDepth)
 		return Expr{}
 	case p.Accept("("):
 		defer p.Expect(")")

@@ -10,18 +10,15 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
 )
 
-// Keys of a snapshot's summary that can hold values of rows.
-const (
-	summaryFilter     = "lakekit.filter"
-	summaryLabels     = "lakekit.label."
-	summaryPartitions = "partitions." // Java's, followed by a partition's path
-)
+// summaryPartitions is followed by a partition's path, in the keys of Java's summaries.
+const summaryPartitions = "partitions."
 
 // cutBoundLength is where writers cut a bound of text by default.
 const cutBoundLength = 16
@@ -157,13 +154,13 @@ func (f erasureFilter) shownByPath(path string) bool {
 }
 
 func (f erasureFilter) shownBySummary(snap *metadata.Snapshot) bool {
-	c := clue(filter.Literals(snap.Summary[summaryFilter]))
+	c := clue(filter.Literals(snap.Summary[marks.Filter]))
 	for key, value := range snap.Summary {
 		if path, is := strings.CutPrefix(key, summaryPartitions); is && f.shownByPath(path) {
 			return true
 		}
 		for id, column := range f.columns {
-			if strings.HasPrefix(key, summaryLabels) && schema.KindOf(column.Type) == schema.KindString {
+			if strings.HasPrefix(key, marks.LabelPrefix) && schema.KindOf(column.Type) == schema.KindString {
 				c[id] = append(c[id], schema.Value(value))
 			}
 		}

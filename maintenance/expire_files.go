@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -127,7 +128,7 @@ func witnesses(meta *metadata.Table, expired []*metadata.Snapshot) (found []*met
 		if err != nil {
 			return nil, err
 		}
-		inherits := snap.Summary["engine-name"] == "lakekit" && snap.Summary["source-snapshot-id"] == "" &&
+		inherits := snap.Summary["engine-name"] == "lakekit" && snap.Summary[marks.SourceSnapshot] == "" &&
 			snap.ParentID != nil && meta.HasSnapshot(*snap.ParentID) && snap.SequenceNumber > lastExpired
 		if !inherits || heads[snap.ID] {
 			found = append(found, snap)

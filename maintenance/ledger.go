@@ -2,7 +2,6 @@ package maintenance
 
 import (
 	"context"
-	"errors"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/table"
@@ -36,7 +35,7 @@ func planLedgerPurge(ctx context.Context, cat catalog.Catalog, of *catalog.Entry
 	}
 	name := catalog.LedgerOf(of.Metadata.UUID)
 	t, err := table.Open(ctx, cat, name.String())
-	if errors.Is(err, catalog.ErrNoTable) || errors.Is(err, catalog.ErrNoNamespace) {
+	if catalog.IsMissing(err) {
 		unfinished, lookErr := UnfinishedPurges(ctx, cat, name)
 		if lookErr != nil || len(unfinished) == 0 {
 			return nil, lookErr

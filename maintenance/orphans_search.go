@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/table"
 )
@@ -16,7 +17,7 @@ import (
 // isBookkeeping tells the files that no metadata reaches, but that are in use: a Hadoop
 // catalog's pointer, a writer's claim to the next turn, and an unfinished erasure's list.
 func isBookkeeping(name string) bool {
-	return name == "version-hint.text" || name == "lakekit-waiting" || strings.HasPrefix(name, "erase-") && path.Ext(name) == ".json"
+	return name == "version-hint.text" || name == marks.ClaimFile || strings.HasPrefix(name, "erase-") && path.Ext(name) == ".json"
 }
 
 // An orphanSearch compares a listing of a table's folders with what the table reaches.

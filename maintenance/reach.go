@@ -2,7 +2,6 @@ package maintenance
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -183,19 +182,6 @@ func (w *walk) failed(ctx context.Context, f File, err error) error {
 }
 
 func manifestFile(m *manifest.File) File { return File{m.Path, ManifestFile, m.Length} }
-
-// reachable returns every file that a version of a table reaches.
-func reachable(ctx context.Context, entry *catalog.Entry) (*fileSet, error) {
-	set := &fileSet{}
-	w := walk{entry: entry, visit: func(f File) error {
-		set.add(f.Location)
-		return nil
-	}}
-	if err := w.all(ctx); err != nil {
-		return nil, fmt.Errorf("cannot tell which files are in use, so none is deleted: %w", err)
-	}
-	return set, nil
-}
 
 // allSnapshots returns a table's snapshots, oldest first.
 func allSnapshots(meta *metadata.Table) ([]*metadata.Snapshot, error) {

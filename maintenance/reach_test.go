@@ -13,8 +13,12 @@ import (
 
 // Reachable lets the package's outer tests ask the whole walk.
 func Reachable(ctx context.Context, entry *catalog.Entry) (func(location string) bool, error) {
-	set, err := reachable(ctx, entry)
-	return set.has, err
+	set := &fileSet{}
+	w := walk{entry: entry, visit: func(f File) error {
+		set.add(f.Location)
+		return nil
+	}}
+	return set.has, w.all(ctx)
 }
 
 func TestAFileSetKnowsOtherSpellings(t *testing.T) {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -89,8 +87,7 @@ type remover struct {
 	mayHaveAdopted bool
 	mu             sync.Mutex
 	places         places
-	folders        []string
-	metadataFolder string
+	folders        ownFolders
 }
 
 // newRemover fails with [ErrGCDisabled]. Give it the latest version of the table.
@@ -99,10 +96,8 @@ func newRemover(entry *catalog.Entry) (*remover, error) {
 	if err := checkGCEnabled(meta); err != nil {
 		return nil, err
 	}
-	r := &remover{store: entry.Files.Store}
+	r := &remover{store: entry.Files.Store, folders: foldersOf(meta)}
 	_, r.mayHaveAdopted = meta.Properties[rowio.NameMappingProperty]
-	r.metadataFolder = r.places.folder(meta.MetadataLocation())
-	r.folders = []string{r.places.folder(meta.Location), r.places.folder(meta.DataLocation()), r.metadataFolder}
 	return r, nil
 }
 
@@ -119,10 +114,10 @@ func (r *remover) whySpared(ctx context.Context, f File) (reason string, err err
 	r.mu.Lock()
 	folder, _ := r.places.file(f.Location)
 	r.mu.Unlock()
-	if !slices.ContainsFunc(r.folders, func(own string) bool { return strings.HasPrefix(folder, own) }) {
+	if !r.folders.hold(folder) {
 		return "it is outside the table's folders", nil
 	}
-	if !r.mayHaveAdopted || f.Kind != DataFile && (f.Kind != "" || folder == r.metadataFolder) {
+	if !r.mayHaveAdopted || f.Kind != DataFile && (f.Kind != "" || folder == r.folders.metadata.place) {
 		return "", nil
 	}
 	// Other engines adopt files inside the table's folders too, and only the file tells.

@@ -108,7 +108,7 @@ func (u AddSnapshot) apply(d *draft) error {
 		return fmt.Errorf("add snapshot %d: %w", s.ID, err)
 	}
 	if s.KeyID == "" { // else its writer encrypts
-		err = d.CheckUnencrypted()
+		err = d.checkUnencrypted()
 	}
 	if err := cmp.Or(err, d.takeRowIDs(s)); err != nil {
 		return err

@@ -75,9 +75,9 @@ func (d *draft) takeRowIDs(s *Snapshot) error {
 	return nil
 }
 
-// CheckUnencrypted refuses a table whose new files must be encrypted: plain ones
+// checkUnencrypted refuses a table whose new files must be encrypted: plain ones
 // would give its rows away.
-func (t *Table) CheckUnencrypted() error {
+func (t *Table) checkUnencrypted() error {
 	const key = "encryption.key-id"
 	if _, encrypted := t.Properties[key]; encrypted {
 		return fmt.Errorf("the table is encrypted (it has the property %s), and cannot be written: %w", key, errors.ErrUnsupported)

@@ -241,13 +241,10 @@ func truncateText(text []byte, characters int) []byte {
 	return text
 }
 
-// floorDiv is inlined, so a constant divisor costs a multiplication.
-func floorDiv(n, divisor int64) int64 { return n/divisor + n%divisor>>63 }
-
 func toMicros(k schema.Kind, values []int64) {
 	if k.TicksPerSecond() == 1e9 {
 		for i, v := range values {
-			values[i] = floorDiv(v, 1000)
+			values[i] = column.FloorDiv(v, 1000)
 		}
 	}
 }
@@ -255,7 +252,7 @@ func toMicros(k schema.Kind, values []int64) {
 func toHours(k schema.Kind, values []int64) bool {
 	toMicros(k, values)
 	for i, v := range values {
-		hour := floorDiv(v, microsPerHour)
+		hour := column.FloorDiv(v, microsPerHour)
 		if hour != int64(int32(hour)) {
 			return false
 		}
@@ -268,7 +265,7 @@ func toDays(k schema.Kind, values []int64) {
 	if k != schema.KindDate {
 		toMicros(k, values)
 		for i, v := range values {
-			values[i] = floorDiv(v, 24*microsPerHour)
+			values[i] = column.FloorDiv(v, 24*microsPerHour)
 		}
 	}
 }
@@ -290,6 +287,6 @@ func toMonths(k schema.Kind, values []int64) {
 func toYears(k schema.Kind, values []int64) {
 	toMonths(k, values)
 	for i, months := range values {
-		values[i] = floorDiv(months, 12)
+		values[i] = column.FloorDiv(months, 12)
 	}
 }

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/lakekit/lakekit/schema"
 )
@@ -20,4 +21,13 @@ func (t Tuple) Key() string {
 		}
 	}
 	return string(key)
+}
+
+// Clone returns a tuple that shares no memory with t, as one from a manifest does with many.
+func (t Tuple) Clone() Tuple {
+	clone := slices.Clone(t)
+	for i, v := range clone {
+		clone[i] = slices.Clone(v)
+	}
+	return clone
 }

@@ -24,3 +24,14 @@ func SelectColumns(s *Schema, columns []Column) *Schema {
 	}
 	return partOf(s, iceberg.NewSchema(s.ID, selectPaths(s.Fields(), paths)...))
 }
+
+// SelectIDs is [Select] by field ID. It leaves out those that [FindID] does not find.
+func SelectIDs(s *Schema, ids ...int) *Schema {
+	var columns []Column
+	for _, id := range ids {
+		if c, found := FindID(s, id); found {
+			columns = append(columns, c)
+		}
+	}
+	return SelectColumns(s, columns)
+}

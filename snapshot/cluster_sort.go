@@ -93,7 +93,7 @@ func (s *entrySorter) gather(ctx context.Context, input int) error {
 		if e.Status == manifest.Deleted {
 			continue
 		}
-		at.tuple, at.entry = cloneTuple(e.File.Partition), at.entry+1
+		at.tuple, at.entry = e.File.Partition.Clone(), at.entry+1
 		if in.first == nil || s.compare(at, *in.first) < 0 {
 			in.first = new(at)
 		}
@@ -127,14 +127,6 @@ func (s *entrySorter) hold(at position, e manifest.Entry) {
 	}
 	s.held = slices.Delete(s.held, half, len(s.held))
 	s.upTo = new(s.held[half-1].position)
-}
-
-func cloneTuple(t partition.Tuple) partition.Tuple {
-	t = slices.Clone(t)
-	for i := range t {
-		t[i] = bytes.Clone(t[i])
-	}
-	return t
 }
 
 func footprintOf(f *manifest.DataFile) int64 {

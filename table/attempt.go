@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
 	"github.com/lakekit/lakekit/storage"
@@ -129,7 +130,7 @@ func (next *nextSnapshot) summarize() {
 	}
 	summary := next.change.Summary
 	for key, value := range next.labels {
-		summary[labelPrefix+key] = value
+		summary[marks.LabelPrefix+key] = value
 	}
 	next.sources.summarize(summary)
 	if next.operation == "" {

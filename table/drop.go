@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/lakekit/lakekit/catalog"
@@ -17,7 +16,7 @@ func Drop(ctx context.Context, cat catalog.Catalog, name catalog.Ident) (*catalo
 		return nil, err
 	}
 	ledger := catalog.LedgerOf(entry.Metadata.UUID)
-	if err := cat.Drop(ctx, ledger); err != nil && !errors.Is(err, catalog.ErrNoTable) && !errors.Is(err, catalog.ErrNoNamespace) {
+	if err := cat.Drop(ctx, ledger); err != nil && !catalog.IsMissing(err) {
 		return entry, fmt.Errorf("%s was dropped, but not its ledger %s: %w", name, ledger, err)
 	}
 	return entry, nil

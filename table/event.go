@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/metadata"
 )
 
@@ -98,7 +99,7 @@ func eventOf(snap *metadata.Snapshot) Event {
 	number := func(key string) int64 { return summaryNumber(snap, key, 0) }
 	e := Event{
 		SnapshotID:      snap.ID,
-		FromID:          number(sourceSnapshotKey),
+		FromID:          number(marks.SourceSnapshot),
 		Time:            snap.Time(),
 		Operation:       snap.Operation(),
 		Edit:            summary[operationKey],
@@ -117,7 +118,7 @@ func eventOf(snap *metadata.Snapshot) Event {
 		e.ParentID = *snap.ParentID
 	}
 	for key, value := range summary {
-		if name, ok := strings.CutPrefix(key, labelPrefix); ok {
+		if name, ok := strings.CutPrefix(key, marks.LabelPrefix); ok {
 			e.Labels[name] = value
 		} else if writer, ok := strings.CutPrefix(key, writerPrefix); ok {
 			// A damaged record stops its writer, but should not hide the history.

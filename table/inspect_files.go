@@ -236,10 +236,7 @@ func (d *describer) partitions(ctx context.Context) ([]PartitionInfo, error) {
 		k := key{f.SpecID, f.Partition.Key()}
 		p := sums[k]
 		if p == nil {
-			p = &sum{newest: manifest.Unknown}
-			for _, v := range f.Partition { // a copy, or it would keep its manifest in memory
-				p.tuple = append(p.tuple, slices.Clone(v))
-			}
+			p = &sum{tuple: f.Partition.Clone(), newest: manifest.Unknown}
 			if p.Partition, err = d.partition(f.SpecID, p.tuple); err != nil {
 				return nil, err
 			}

@@ -108,10 +108,7 @@ func (p partitions) find(v view, tasks []snapshot.Task) (found partitionRows, er
 		}
 	}
 	found.partly = newRemoval(others)
-	sources, err := sourceColumns(v.meta)
-	if err != nil {
-		return found, err
-	}
+	sources := sourceColumns(v.meta)
 	splitter, err := partition.NewSplitter(v.meta.Spec(), sources)
 	if err != nil {
 		return found, err
@@ -148,14 +145,12 @@ func pick[T any](all []T, indexes []int32) []T {
 }
 
 // sourceColumns returns the columns that the current spec reads.
-func sourceColumns(meta *metadata.Table) (*schema.Schema, error) {
-	var ids []string
+func sourceColumns(meta *metadata.Table) *schema.Schema {
+	var ids []int
 	for _, f := range meta.Spec().Fields() {
-		if _, live := schema.FindID(meta.Schema(), f.SourceID()); live {
-			ids = append(ids, fmt.Sprint("#", f.SourceID()))
-		}
+		ids = append(ids, f.SourceID())
 	}
-	return schema.Select(meta.Schema(), ids...)
+	return schema.SelectIDs(meta.Schema(), ids...)
 }
 
 func (p partitions) clear(e *edit, tasks []snapshot.Task, force bool) error {

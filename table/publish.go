@@ -9,12 +9,9 @@ import (
 	"strconv"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/metadata"
 )
-
-// sourceSnapshotKey marks a replayed snapshot as Java's cherry-pick does. Without
-// it, Java's expiry would delete the files of the original, which are still live.
-const sourceSnapshotKey = "source-snapshot-id"
 
 // A Publication reports what [Table.Publish] did.
 type Publication struct {
@@ -132,5 +129,5 @@ func forkFromMain(meta *metadata.Table, head int64) (f fork, copied map[string]b
 // originOf returns the ID of the commit that first made a snapshot's change. A
 // replay of a replay names the first, so that all its copies know each other.
 func originOf(snap *metadata.Snapshot) string {
-	return cmp.Or(snap.Summary[sourceSnapshotKey], strconv.FormatInt(snap.ID, 10))
+	return cmp.Or(snap.Summary[marks.SourceSnapshot], strconv.FormatInt(snap.ID, 10))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
 )
@@ -139,13 +140,13 @@ func replayOne(a *attempt, tx *Tx, snap *metadata.Snapshot, c rowChange) error {
 	next, was := a.next, eventOf(snap)
 	next.records, next.labels, next.sources = records, was.Labels, was.Sources
 	maps.Copy(next.labels, tx.settings.labels)
-	next.change.Summary = map[string]string{sourceSnapshotKey: originOf(snap)}
+	next.change.Summary = map[string]string{marks.SourceSnapshot: originOf(snap)}
 	if !onlyAppended(snap) {
 		next.operation = cmp.Or(was.Edit, snap.Operation())
 	}
 	carried := []string{revertsKey}
 	if c.rows().Rows() > 0 {
-		carried = append(carried, filterKey, keyKey)
+		carried = append(carried, marks.Filter, keyKey)
 		if was.Edit != "" {
 			next.counts = was.RowCounts // which tell updates apart
 		}

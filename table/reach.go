@@ -2,10 +2,10 @@ package table
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
@@ -13,11 +13,10 @@ import (
 	"github.com/lakekit/lakekit/snapshot"
 )
 
-// Keys of a summary that say which rows an edit could have matched. Files show only
-// those that it did match.
+// A summary says which rows an edit could have matched, since files show only those that it
+// did match. Under [marks.Filter] it has what [filter.Bound.Encode] gives, or ownPartitions.
 const (
-	filterKey = "lakekit.filter" // as [filter.Bound.Encode] gives it, or ownPartitions
-	keyKey    = "lakekit.key"    // an upsert's field IDs, as JSON
+	keyKey = "lakekit.key" // an upsert's field IDs, as JSON
 
 	ownPartitions = "partitions"
 	// maxFilterBytes keeps long lists out of the metadata, which every commit writes again.
@@ -33,10 +32,10 @@ func (op *editOp) reach(branch string) map[string]string {
 		ids, _ := json.Marshal(op.editor.key) // numbers cannot fail
 		return map[string]string{keyKey: string(ids)}
 	case op.editor.byPartitions:
-		return map[string]string{filterKey: ownPartitions}
+		return map[string]string{marks.Filter: ownPartitions}
 	case op.name == editOverwrite || branch != metadata.Main && op.name != editRevert && op.name != editErase:
 		if text := op.editor.where.Encode(); len(text) <= maxFilterBytes {
-			return map[string]string{filterKey: text}
+			return map[string]string{marks.Filter: text}
 		}
 	}
 	return map[string]string{}
@@ -53,17 +52,10 @@ func (v view) keyOf(snap *metadata.Snapshot) *schema.Schema {
 
 // columnsOf returns those of some columns that the table still has, or nil for none.
 func (v view) columnsOf(ids []int) *schema.Schema {
-	var names []string
-	for _, id := range ids {
-		if _, live := schema.FindID(v.meta.Schema(), id); live {
-			names = append(names, fmt.Sprint("#", id))
-		}
+	if columns := schema.SelectIDs(v.meta.Schema(), ids...); columns.NumFields() > 0 {
+		return columns
 	}
-	columns, err := schema.Select(v.meta.Schema(), names...)
-	if err != nil || len(names) == 0 {
-		return nil
-	}
-	return columns
+	return nil
 }
 
 // A reach is the rows that a commit's filter matches.
@@ -81,7 +73,7 @@ func replacesRows(snap *metadata.Snapshot) bool {
 
 // reachOf returns nil if the commit did not record a filter that still holds.
 func (v view) reachOf(snap *metadata.Snapshot) (*reach, error) {
-	text := snap.Summary[filterKey]
+	text := snap.Summary[marks.Filter]
 	if text != ownPartitions && snap.Summary["replace-partitions"] != "true" {
 		if where, err := filter.Decode(text, v.meta.Schema()); err == nil {
 			return &reach{where: where}, nil

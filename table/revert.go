@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
@@ -69,7 +70,7 @@ func (v view) commitsSince(id int64, branch string) (target *metadata.Snapshot, 
 	if v.head != nil {
 		origin := strconv.FormatInt(id, 10)
 		for snap, err := range v.meta.Ancestors(v.head.ID) {
-			if err != nil || snap.ID == id || snap.Summary[sourceSnapshotKey] == origin {
+			if err != nil || snap.ID == id || snap.Summary[marks.SourceSnapshot] == origin {
 				return snap, later, err
 			}
 			later = append(later, snap)

@@ -195,14 +195,7 @@ func (op *appendOp) admit(a *attempt, tx *Tx) error {
 }
 
 func (v view) refuseBroken(tasks []snapshot.Task, rule rowRule, adopted bool) error {
-	var names []string
-	for _, c := range rowio.Telling(v.meta.Schema(), idsOf(rule.Columns)) {
-		names = append(names, fmt.Sprint("#", c.ID))
-	}
-	shown, err := schema.Select(v.meta.Schema(), names...)
-	if err != nil {
-		return err
-	}
+	shown := schema.SelectColumns(v.meta.Schema(), rowio.Telling(v.meta.Schema(), idsOf(rule.Columns)))
 	for found, err := range v.locate(tasks, rowio.ReadOptions{Filter: rule.breaks, Projection: shown}) {
 		if err != nil {
 			return err

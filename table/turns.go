@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/marks"
 	"github.com/lakekit/lakekit/storage"
 )
 
 const (
-	// claimFile lies in the metadata folder while a writer asks for a turn.
-	claimFile = "lakekit-waiting"
 	// These two leave ordinary contention to backoff. Each claim stops the winner
 	// and wakes all who wait, so frequent claims slow every writer.
 	lossesBeforeClaim, waitBeforeClaim = 8, 2 * time.Second
@@ -44,7 +43,9 @@ type turns struct {
 	lastTook     time.Duration
 }
 
-func claimOf(e *catalog.Entry) string { return storage.Join(e.Metadata.MetadataLocation(), claimFile) }
+func claimOf(e *catalog.Entry) string {
+	return storage.Join(e.Metadata.MetadataLocation(), marks.ClaimFile)
+}
 
 // claiming tells whether the next attempt should follow at once.
 func (t *turns) claiming() bool { return time.Now().Before(t.claimedUntil) }

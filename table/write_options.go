@@ -9,9 +9,6 @@ import (
 	"github.com/lakekit/lakekit/metadata"
 )
 
-// labelPrefix keeps labels apart from the keys of a summary that engines rely on.
-const labelPrefix = "lakekit.label."
-
 // A WriteOption configures one write. Given to a handle as an [Option], it
 // configures each write of that handle.
 type WriteOption func(w *writeSettings)

@@ -92,23 +92,21 @@ func (g *grouping) cutTimes(keys, times []int64, k schema.Kind) {
 	}
 	nanos, hourly := k.TicksPerSecond() == 1e9, g.period == hour
 	for i, ticks := range times {
-		second := floorDiv(ticks, 1e6)
+		second := column.FloorDiv(ticks, 1e6)
 		if nanos {
-			second = floorDiv(second, 1e3)
+			second = column.FloorDiv(second, 1e3)
 		}
 		if second < c.from || second >= c.to {
 			c.moveTo(second)
 		}
 		if hourly {
 			// An hour in which the clocks change is two groups, the second starting at the change.
-			keys[i] = max(floorDiv(second+c.offset, secondsPerHour)*secondsPerHour-c.offset, c.since)
+			keys[i] = max(column.FloorDiv(second+c.offset, secondsPerHour)*secondsPerHour-c.offset, c.since)
 		} else {
-			keys[i] = floorDiv(second+c.offset, secondsPerDay)
+			keys[i] = column.FloorDiv(second+c.offset, secondsPerDay)
 		}
 	}
 }
-
-func floorDiv(n, divisor int64) int64 { return n/divisor + n%divisor>>63 }
 
 // A clock remembers a zone's offset for the seconds in [from, to).
 type clock struct {
