@@ -62,8 +62,7 @@ func (c *Changes) bind(entry *catalog.Entry) (*changeQuery, error) {
 	if from.schema != nil && to.schema.ID != meta.Schema().ID && (from.schema.ID == meta.Schema().ID || isLater(from.snapshot, to.snapshot)) {
 		to.schema = from.schema
 	}
-	at := Point{func(*metadata.Table, *time.Location) (state, error) { return to, nil }}
-	q, err := (&Scan{table: t, point: at, where: c.scan.where, columns: c.scan.columns}).bind(entry)
+	q, err := c.scan.bindAt(entry, to)
 	if err != nil {
 		return nil, err
 	}

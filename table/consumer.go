@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/lakekit/lakekit/metadata"
 )
@@ -162,7 +159,7 @@ func storedPosition(meta *metadata.Table, name string) (int64, error) {
 
 // consumerPosition returns nil for a consumer that is new.
 func consumerPosition(meta *metadata.Table, name string) (at *metadata.Snapshot, behind int, err error) {
-	if name == "" || len(name) > maxConsumerName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+	if !isPrintableName(name, maxConsumerName) {
 		return nil, 0, fmt.Errorf("a consumer's name must be 1 to %d bytes of printable text, not %.60q", maxConsumerName, name)
 	}
 	if _, exists := meta.Properties[consumerPrefix+name]; !exists {

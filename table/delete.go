@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lakekit/lakekit/filter"
-	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
 )
@@ -42,12 +41,9 @@ func (e *edit) delete(where *filter.Bound, tasks []snapshot.Task) error {
 		e.drop(task)
 		e.counts.DeletedRows += live
 	}
-	matches := newRemoval(partly)
-	for found, err := range e.locate(partly, rowio.ReadOptions{Filter: where}) {
-		if err != nil {
-			return err
-		}
-		matches.add(found.Task, found.Positions...)
+	matches, err := e.matching(partly, where)
+	if err != nil {
+		return err
 	}
 	e.counts.DeletedRows += matches.count
 	return e.remove(matches)

@@ -124,6 +124,18 @@ func (r *removal) add(task int, positions ...int64) {
 	r.count += int64(len(positions))
 }
 
+// matching finds the live rows of tasks that pass where.
+func (v view) matching(tasks []snapshot.Task, where *filter.Bound) (*removal, error) {
+	matches := newRemoval(tasks)
+	for found, err := range v.locate(tasks, rowio.ReadOptions{Filter: where}) {
+		if err != nil {
+			return nil, err
+		}
+		matches.add(found.Task, found.Positions...)
+	}
+	return matches, nil
+}
+
 // remove takes rows out, by delete files or by rewriting as the mode says. An edit
 // may call it once for each data file.
 func (e *edit) remove(r *removal) error {
@@ -138,13 +150,23 @@ func (e *edit) remove(r *removal) error {
 	case len(tasks) == 0:
 		return nil
 	case e.mode == metadata.MergeOnRead:
-		change, err := rowio.WriteDeletes(e.ctx, e.batch, e.files, e.meta, tasks, rows)
-		e.change.Added, e.change.Removed = append(e.change.Added, change.Added...), append(e.change.Removed, change.Removed...)
-		return err
+		return e.markDeleted(tasks, rows)
 	}
+	return e.copyWithout(tasks, rows, nil)
+}
+
+// markDeleted writes delete files for some rows of each task.
+func (e *edit) markDeleted(tasks []snapshot.Task, rows []*rowio.Positions) error {
+	change, err := rowio.WriteDeletes(e.ctx, e.batch, e.files, e.meta, tasks, rows)
+	e.change.Added, e.change.Removed = append(e.change.Added, change.Added...), append(e.change.Removed, change.Removed...)
+	return err
+}
+
+// copyWithout replaces data files by copies that lack some rows of each. progress may be nil.
+func (e *edit) copyWithout(tasks []snapshot.Task, rows []*rowio.Positions, progress func(done int64)) error {
 	e.drop(tasks...)
 	return e.write(func(yield func(arrow.RecordBatch, error) bool) {
-		for kept, err := range e.locate(tasks, rowio.ReadOptions{Projection: e.rewritten(), Except: rows}) {
+		for kept, err := range e.locate(tasks, rowio.ReadOptions{Projection: e.rewritten(), Except: rows, Progress: progress}) {
 			if !yield(kept.Batch, err) {
 				return
 			}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/manifest"
@@ -115,27 +113,16 @@ func (x *expunction) work(e *edit, tasks []snapshot.Task) error {
 }
 
 func (x *expunction) rewrite(e *edit, tasks []snapshot.Task) error {
-	matches := newRemoval(tasks)
-	for found, err := range e.locate(tasks, rowio.ReadOptions{Filter: x.where}) {
-		if err != nil {
-			return err
-		}
-		matches.add(found.Task, found.Positions...)
+	matches, err := e.matching(tasks, x.where)
+	if err != nil {
+		return err
 	}
 	e.counts.DeletedRows += matches.count
-	e.drop(tasks...)
 	var total int64
 	for _, task := range tasks {
 		total += task.Records
 	}
-	progress := func(done int64) { e.table.ReportProgress(Progress{Done: done, Total: total}) }
-	return e.write(func(yield func(arrow.RecordBatch, error) bool) {
-		for kept, err := range e.locate(tasks, rowio.ReadOptions{Projection: e.rewritten(), Except: matches.rows, Progress: progress}) {
-			if !yield(kept.Batch, err) {
-				return
-			}
-		}
-	})
+	return e.copyWithout(tasks, matches.rows, func(done int64) { e.table.ReportProgress(Progress{Done: done, Total: total}) })
 }
 
 func (x *expunction) markAnew(e *edit, tasks []snapshot.Task) (err error) {
@@ -146,7 +133,5 @@ func (x *expunction) markAnew(e *edit, tasks []snapshot.Task) (err error) {
 			return fmt.Errorf("carry deletes over: %w", err)
 		}
 	}
-	change, err := rowio.WriteDeletes(e.ctx, e.batch, e.files, e.meta, tasks, rows)
-	e.change.Added, e.change.Removed = append(e.change.Added, change.Added...), append(e.change.Removed, change.Removed...)
-	return err
+	return e.markDeleted(tasks, rows)
 }

@@ -27,7 +27,7 @@ func (t *Table) Refs(ctx context.Context) ([]RefInfo, error) {
 			if err != nil {
 				return nil, err
 			}
-			refs = append(refs, RefInfo{name, meta.Refs[name], snap.Time(), eventOf(snap).TotalRows})
+			refs = append(refs, RefInfo{name, meta.Refs[name], snap.Time(), totalRows(snap)})
 		}
 		return refs, nil
 	})

@@ -18,8 +18,7 @@ func (t *Table) ClusterManifests(ctx context.Context, manifests []manifest.File,
 	for i := range manifests {
 		total += manifests[i].LiveFiles()
 	}
-	opts = append(slices.Clip(opts), func(w *writeSettings) { w.batch, w.next = nil, nil }) // a batch stands for rows
-	commit, err := t.transact(ctx, opts, func(tx *Tx) error {
+	commit, err := t.transact(ctx, append(slices.Clip(opts), noBatch), func(tx *Tx) error {
 		return tx.change(func() (operation, error) {
 			clustering, err := snapshot.Cluster(tx.ctx, tx.base.Files, tx.files, tx.base.Metadata, manifests, t.settings.budget,
 				func(done int64) { t.settings.progress(Progress{Done: done, Total: total}) })

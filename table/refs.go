@@ -63,7 +63,7 @@ func (t *Table) DropTag(ctx context.Context, name string) error {
 
 func (r Ref) check(kind metadata.RefType) error {
 	switch {
-	case r.Name == "" || len(r.Name) > maxRefName || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl):
+	case !isPrintableName(r.Name, maxRefName):
 		return fmt.Errorf("a %s's name must be 1 to %d bytes of printable text, not %.60q", kind, maxRefName, r.Name)
 	case r.Name == metadata.Main:
 		return errors.New("main is the table itself; move it with a rollback or a publish")
@@ -73,6 +73,10 @@ func (r Ref) check(kind metadata.RefType) error {
 		return fmt.Errorf("tag %q: a tag keeps one snapshot, so only its own age can be limited", r.Name)
 	}
 	return nil
+}
+
+func isPrintableName(name string, maxBytes int) bool {
+	return name != "" && len(name) <= maxBytes && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // retention returns old with what r sets.

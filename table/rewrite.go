@@ -18,7 +18,6 @@ type Rewriter func(ctx context.Context, meta *metadata.Table, head *metadata.Sna
 // Package maintenance is built on it. The files stay the caller's, who must not
 // remove them after an unknown outcome.
 func (t *Table) Rewrite(ctx context.Context, branch string, rewriter Rewriter) (Commit, error) {
-	noBatch := func(w *writeSettings) { w.batch, w.next = nil, nil } // a handle's batch stands for rows
 	return t.commitStep(ctx, []WriteOption{OnBranch(branch), noBatch}, func(a *attempt, tx *Tx) error {
 		v, err := a.view(tx)
 		if err != nil {

@@ -91,14 +91,6 @@ func (s *Scan) resolve(ctx context.Context) (*query, error) {
 	return s.query, s.table.named(err)
 }
 
-func (s *Scan) bind(entry *catalog.Entry) (*query, error) {
-	at, err := s.table.stateAt(entry.Metadata, s.point)
-	if err != nil {
-		return nil, err
-	}
-	return s.bindAt(entry, at)
-}
-
 // locate returns a query that has only its entry and state.
 func (s *Scan) locate(ctx context.Context) (*query, error) {
 	if s.fixed != nil {

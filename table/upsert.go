@@ -72,14 +72,9 @@ func (t *Table) Upsert(ctx context.Context, rows Source, how Merge, opts ...Writ
 
 // Upsert updates and inserts rows, as [Table.Upsert] does.
 func (tx *Tx) Upsert(ctx context.Context, rows Source, how Merge) error {
-	return tx.upsert(ctx, rows, how, tx.settings.batch != nil)
-}
-
-// upsert may delete rows for good if older input cannot come again.
-func (tx *Tx) upsert(ctx context.Context, rows Source, how Merge, once bool) error {
 	var input *merge.Input
 	err := tx.change(func() (_ operation, err error) {
-		if input, err = tx.readUpsert(ctx, rows, how, once); err != nil {
+		if input, err = tx.readUpsert(ctx, rows, how); err != nil {
 			err = fmt.Errorf("upsert: %w", err)
 		}
 		return nil, err
@@ -89,9 +84,6 @@ func (tx *Tx) upsert(ctx context.Context, rows Source, how Merge, once bool) err
 	}
 	return tx.try(ctx, &editOp{name: "upsert", properties: metadata.MergeProperties, bind: func(v view) (editor, error) {
 		join, err := merge.NewJoin(input, v.meta)
-		if err != nil {
-			return editor{}, err
-		}
 		if err != nil {
 			return editor{}, err
 		}
@@ -105,7 +97,7 @@ func (tx *Tx) upsert(ctx context.Context, rows Source, how Merge, once bool) err
 	}})
 }
 
-func (tx *Tx) readUpsert(ctx context.Context, rows Source, how Merge, once bool) (*merge.Input, error) {
+func (tx *Tx) readUpsert(ctx context.Context, rows Source, how Merge) (*merge.Input, error) {
 	if rows == nil {
 		return nil, errNilSource
 	}
@@ -122,7 +114,8 @@ func (tx *Tx) readUpsert(ctx context.Context, rows Source, how Merge, once bool)
 	}
 	input, err := merge.NewInput(tx.ctx, meta.Schema(), merge.Options{
 		Key: how.Key, LatestBy: how.LatestBy, SoftDelete: how.SoftDelete, DeleteWhen: how.DeleteWhen.expr,
-		MayDelete: once, Zone: zone, Budget: tx.table.settings.budget,
+		Zone: zone, Budget: tx.table.settings.budget,
+		MayDelete: tx.settings.batch != nil, // only then can older input not come again
 	})
 	if err != nil {
 		return nil, err

@@ -75,3 +75,6 @@ var onMain = OnBranch(metadata.Main)
 
 // DryRun works a change out and reports it, but commits nothing.
 func DryRun() WriteOption { return func(w *writeSettings) { w.dryRun = true } }
+
+// noBatch overrides a handle's batch, which stands for rows, in a commit that brings none.
+func noBatch(w *writeSettings) { w.batch, w.next = nil, nil }
