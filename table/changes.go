@@ -50,10 +50,6 @@ func (t *Table) Changes(from, to Point, opts ...ScanOption) *Changes {
 	return &Changes{from: from, scan: t.Scan(append([]ScanOption{to}, opts...)...)}
 }
 
-// BeforeSnapshot is the state on which a snapshot was committed. The changes from
-// there to [AtSnapshot] are those of that one commit.
-func BeforeSnapshot(id int64) Point { return Point{beforeSnapshot(id)} }
-
 func (c *Changes) resolve(ctx context.Context) (*changeQuery, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

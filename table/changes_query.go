@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,22 +22,6 @@ type changeQuery struct {
 	*query
 	from   *metadata.Snapshot
 	budget int64
-}
-
-func beforeSnapshot(id int64) point {
-	return func(meta *metadata.Table, _ *time.Location) (state, error) {
-		switch snap, err := meta.Snapshot(id); {
-		case err != nil:
-			return state{}, err
-		case startsEmpty(snap):
-			s, err := meta.SchemaOf(snap)
-			return state{schema: s}, err
-		case snap.ParentID == nil || !meta.HasSnapshot(*snap.ParentID):
-			return state{}, fmt.Errorf("%w: the one before snapshot %d has expired", metadata.ErrNoSnapshot, id)
-		default:
-			return atSnapshot(*snap.ParentID)(meta, nil)
-		}
-	}
 }
 
 func (c *Changes) bind(entry *catalog.Entry) (*changeQuery, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/lakekit/lakekit/filter"
+	"github.com/lakekit/lakekit/metadata"
 )
 
 // A Condition picks rows. It is a [ScanOption], the [Scope] of an overwrite, and
@@ -36,4 +37,14 @@ func (c Condition) narrow(s *Scan) {
 	if s.err = cmp.Or(s.err, c.check()); s.err == nil {
 		s.where = append(s.where, *c.expr)
 	}
+}
+
+// Bind ties a condition to a version of the table, in the handle's time zone. The
+// zero Condition gives nil, which passes every row.
+func (t *Table) Bind(meta *metadata.Table, c Condition) (*filter.Bound, error) {
+	zone, err := t.zone(meta)
+	if err != nil || c.expr == nil {
+		return nil, err
+	}
+	return view{meta: meta, zone: zone}.bind(c)
 }

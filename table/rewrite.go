@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/snapshot"
 )
@@ -38,14 +37,4 @@ func (t *Table) Rewrite(ctx context.Context, branch string, rewriter Rewriter) (
 		a.next.change.Rewrites, a.next.change.Summary, a.next.change.Elsewhere = change.Rewrites, change.Summary, change.Elsewhere
 		return nil
 	})
-}
-
-// Bind ties a condition to a version of the table, in the handle's time zone. The
-// zero Condition gives nil, which passes every row.
-func (t *Table) Bind(meta *metadata.Table, c Condition) (*filter.Bound, error) {
-	zone, err := t.zone(meta)
-	if err != nil || c.expr == nil {
-		return nil, err
-	}
-	return view{meta: meta, zone: zone}.bind(c)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/lakekit/lakekit/schema"
 )
 
-// IsDryRun reports whether the transaction has the option [DryRun].
-func (tx *Tx) IsDryRun() bool { return tx.settings.dryRun }
-
 // Screen returns rows without those that break a row rule, even on a branch, and in an
 // upsert without those that have a null key, version or required value. Each goes to
 // setAside, by its index in the batch that rows is yielding. Every value must fit its type.

@@ -8,23 +8,9 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
+	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/storage"
 )
-
-// A Commit reports a write that is durable.
-type Commit struct {
-	// SnapshotID is 0 if the write changed no rows, and so made no snapshot.
-	// Appends that shared a commit may share a snapshot.
-	SnapshotID int64
-	// Repeat tells that this [Batch] had been committed before, so nothing was
-	// written now. SnapshotID is then the earlier snapshot.
-	Repeat bool
-
-	RowCounts
-	// AddedFiles and AddedBytes count the files that were written, of rows or deletes.
-	AddedFiles int
-	AddedBytes int64
-}
 
 // A Tx gathers the changes of [Table.Transact]. It is safe for concurrent use.
 type Tx struct {
@@ -253,3 +239,15 @@ func (tx *Tx) OnCommit(notify func(Commit)) {
 	defer tx.mu.Unlock()
 	tx.onCommit = append(tx.onCommit, notify)
 }
+
+// Schema returns the table's schema as the transaction's changes so far leave it.
+func (tx *Tx) Schema() (*schema.Schema, error) {
+	meta, err := tx.metadata()
+	if err != nil {
+		return nil, err
+	}
+	return meta.Schema(), nil
+}
+
+// IsDryRun reports whether the transaction has the option [DryRun].
+func (tx *Tx) IsDryRun() bool { return tx.settings.dryRun }

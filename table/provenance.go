@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/lakekit/lakekit/metadata"
-	"github.com/lakekit/lakekit/schema"
 )
 
 // Keys of the summary of a snapshot that was loaded from files.
@@ -47,15 +46,6 @@ func (tx *Tx) RecordSources(locations ...string) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	tx.settings.sources = s
-}
-
-// Schema returns the table's schema as the transaction's changes so far leave it.
-func (tx *Tx) Schema() (*schema.Schema, error) {
-	meta, err := tx.metadata()
-	if err != nil {
-		return nil, err
-	}
-	return meta.Schema(), nil
 }
 
 func (s Sources) equal(other Sources) bool {
