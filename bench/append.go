@@ -54,7 +54,7 @@ func measureBulkAppend(l *lab, e engine, rows int, partitionBy string, structs b
 }
 
 // measureWrite times an operation on a fresh table for each run, and checks what the last one left.
-func (l *lab) measureWrite(e engine, op string, a job.Args, fresh func() (peer.Lake, error), want job.Digest) (measurement, error) {
+func (l *lab) measureWrite(e engine, op string, a job.Args, fresh func() (peer.Lake, error), want job.Digest, checks ...func(peer.Lake) error) (measurement, error) {
 	discard := func() { _ = os.RemoveAll(job.Folder(a.Lake)) }
 	defer discard()
 	m, err := l.measure(e, func(call caller) (err error) {
@@ -73,6 +73,11 @@ func (l *lab) measureWrite(e engine, op string, a job.Args, fresh func() (peer.L
 		return m, err
 	}
 	m.written = uint64(written)
+	for _, check := range checks {
+		if err := check(a.Lake); err != nil {
+			return m, err
+		}
+	}
 	return m, l.checkWritten(e, a.Lake, want)
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -32,22 +31,9 @@ func compaction(name string, files, rows int) workload {
 			if err != nil {
 				return measurement{}, err
 			}
-			var lake peer.Lake
-			discard := func() { _ = os.RemoveAll(job.Folder(lake)) }
-			defer discard()
-			m, err := l.measure(e, func(call caller) (err error) {
-				discard()
-				if lake, err = l.copyOf(start.Lake); err == nil {
-					_, err = call("compact", job.Args{Lake: lake, Steps: 1})
-				}
-				return err
-			})
-			if err != nil {
-				return m, err
-			}
-			written, err := dataBytes(lake)
-			m.written = uint64(written)
-			return m, errors.Join(err, l.checkCompacted(lake, start.Lake), l.checkWritten(e, lake, start.digest))
+			fresh := func() (peer.Lake, error) { return l.copyOf(start.Lake) }
+			compacted := func(lake peer.Lake) error { return l.checkCompacted(lake, start.Lake) }
+			return l.measureWrite(e, "compact", job.Args{Steps: 1}, fresh, start.digest, compacted)
 		},
 	}
 }

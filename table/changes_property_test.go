@@ -57,7 +57,7 @@ func (s *story) step() {
 	case n == 6:
 		must(s.Overwrite(ctx, textRows(s.someRows(1)...), table.Where("part = 1")))(t)
 	case n == 7:
-		s.lake.compactElsewhere(s.tbl)
+		s.lake.compactBranch(s.tbl, metadata.Main)
 	case n == 8:
 		key := must(schema.Select(s.entry().Metadata.Schema(), "id"))(t)
 		for b, err := range textRows(fmt.Sprint(s.IntN(20)), fmt.Sprint(s.IntN(20)))(ctx, key, nil) {

@@ -11,12 +11,9 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakekit/lakekit/internal/randrows"
-	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/internal/tabletest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
-	"github.com/lakekit/lakekit/snapshot"
-	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -42,24 +39,6 @@ func changeLines(ctx context.Context, t tabletest.Failer, c *table.Changes) (col
 		t.Fatal("the changes count ", count, " rows, but yield ", len(lines))
 	}
 	return columns, lines
-}
-
-// compactElsewhere rewrites every file, as another engine's compaction does.
-func (l lake) compactElsewhere(tb tbl) {
-	ctx, e := l.t.Context(), tb.entry()
-	meta, batch, tasks := e.Metadata, storage.NewBatch(ctx, e.Files.Store), must(tb.Scan().Plan(ctx))(l.t).Tasks
-	writer := must(rowio.NewWriter(ctx, batch, meta, rowio.WriteOptions{}))(l.t)
-	for b, err := range tb.Scan().Batches(ctx) {
-		must(0, writer.Write(must(b, err)(l.t)))(l.t)
-	}
-	c := snapshot.Change{Added: must(writer.Close())(l.t)}
-	for _, task := range tasks {
-		c.Removed = append(c.Removed, task.File())
-	}
-	snap := must(snapshot.Next(ctx, e.Files, batch, meta, must(meta.Head(metadata.Main))(l.t), snapshot.NewID(meta), c))(l.t)
-	snap.Summary["operation"] = "replace"
-	must(0, batch.Wait())(l.t)
-	l.elsewhere(tb, metadata.AddSnapshot{Snapshot: snap}, moveMain(table.Commit{SnapshotID: snap.ID}))
 }
 
 type numbered struct {
@@ -118,7 +97,7 @@ func TestChangesReadOnlyWhatChanged(t *testing.T) {
 	tb.Add("5|c")
 	must(tb.Delete(t.Context(), table.Where("id = 3")))(t)
 	before := l.files(".parquet")
-	l.compactElsewhere(tb)
+	l.compactBranch(tb, metadata.Main)
 	needless = append(needless, slices.DeleteFunc(l.files(".parquet"), func(path string) bool { return slices.Contains(before, path) })...)
 	tb.Add("6|a")
 
@@ -132,7 +111,7 @@ func TestChangesNeedNoHistoryBetweenTheirPoints(t *testing.T) {
 	l := newLake(t)
 	tb := l.create("a.t", numberedColumns)
 	first, second := tb.Add("1|a"), tb.Add("2|b")
-	l.compactElsewhere(tb)
+	l.compactBranch(tb, metadata.Main)
 	compacted := tb.entry().Metadata.Refs[metadata.Main].SnapshotID
 	l.elsewhere(tb, expire(second))
 	expectChanges(t, tb.Changes(after(first), table.Point{}), "+2b")

@@ -44,7 +44,7 @@ func TestALatestTableFollowsItsHistory(t *testing.T) {
 
 	history.Add("1|late|0|U|x", "2|NULL|5|D|x")
 	must(history.Delete(ctx, table.Where("id = 3")))(t)
-	l.compactElsewhere(history)
+	l.compactBranch(history, metadata.Main)
 	must(history.Alter(ctx, table.RenameColumn("v", "value")))(t)
 	last := history.Add("4|d|1|U|x")
 	for range 2 { // a rollback takes the position back with the rows
@@ -120,7 +120,7 @@ func TestAFirstRunDoesNotGuessTheOrderOfCompactedRows(t *testing.T) {
 	latest := l.create("a.latest", "id long not null, v string", table.Key("id"))
 	history.Add("1|old")
 	history.Add("1|new")
-	l.compactElsewhere(history)
+	l.compactBranch(history, metadata.Main)
 	for _, how := range []table.Merge{{}, {DeleteWhen: table.Where("v = 'gone'")}} {
 		if _, err := latest.UpsertChanges(t.Context(), history.Table, how); !errors.Is(err, table.ErrOrderLost) {
 			t.Errorf("got %v", err)
