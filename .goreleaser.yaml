@@ -26,6 +26,7 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs
       - src: .share/man/*
         dst: man
