@@ -65,7 +65,7 @@ func (s *survey) reading() rowio.ReadOptions {
 func (s *survey) probe(ctx context.Context, files []*candidate) error {
 	tasks, before, total := make([]snapshot.Task, len(files)), s.probed, s.probed
 	for i, f := range files {
-		tasks[i], total = f.task(), total+f.Records
+		tasks[i], total = snapshot.TaskOf(&f.DataFile), total+f.Records
 	}
 	o := s.reading()
 	s.probed = total
@@ -90,7 +90,7 @@ func (s *survey) judgeDeletes(ctx context.Context) error {
 	partitionOf := func(f *candidate) string { return fmt.Sprint(f.SpecID, " ", f.Partition.Key()) }
 	for _, f := range s.candidates {
 		if f.holds && f.Content == manifest.Data {
-			holders, partitions[partitionOf(f)] = append(holders, f.task()), true
+			holders, partitions[partitionOf(f)] = append(holders, snapshot.TaskOf(&f.DataFile)), true
 		}
 	}
 	var keyed []*snapshot.Delete

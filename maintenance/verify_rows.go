@@ -35,9 +35,8 @@ func (s suspect) checkRows(ctx context.Context, snap *metadata.Snapshot, f *mani
 		}
 	}
 	checkPartition := s.partitionCheck(columns, f)
-	task := snapshot.Task{Path: f.Path, Size: f.Size, Records: f.Records, SpecID: f.SpecID, Partition: f.Partition}
 	o := rowio.ReadOptions{Schema: columns, Budget: v.table.MemoryBudget() / int64(runtime.GOMAXPROCS(0))}
-	for b, err := range rowio.Read(ctx, v.files, v.meta, []snapshot.Task{task}, o) {
+	for b, err := range rowio.Read(ctx, v.files, v.meta, []snapshot.Task{snapshot.TaskOf(f)}, o) {
 		if err != nil {
 			return err
 		}

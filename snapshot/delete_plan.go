@@ -43,12 +43,7 @@ func PlanDeletes(ctx context.Context, files storage.Files, meta *metadata.Table,
 	if err != nil {
 		return nil, err
 	}
-	var manifests []*manifest.File
-	for i := range list {
-		if list[i].Deletes && list[i].LiveFiles() != 0 {
-			manifests = append(manifests, &list[i])
-		}
-	}
+	manifests := deleteManifests(list)
 	whole, part := newPlanner(s, nil), newPlanner(s, where)
 	all, err := whole.readDeletes(ctx, manifests)
 	if err != nil {
@@ -69,4 +64,14 @@ func PlanDeletes(ctx context.Context, files storage.Files, meta *metadata.Table,
 	r.stream = Stream{planner: whole, list: slices.DeleteFunc(slices.Clone(list), func(m manifest.File) bool { return m.Deletes || !s.mayReach(scopes, &m) })}
 	whole.deletes, err = whole.newDeleteIndex(all)
 	return r, err
+}
+
+// deleteManifests returns those of a list that have live delete files.
+func deleteManifests(list []manifest.File) (found []*manifest.File) {
+	for i := range list {
+		if list[i].Deletes && list[i].LiveFiles() != 0 {
+			found = append(found, &list[i])
+		}
+	}
+	return found
 }

@@ -73,13 +73,7 @@ func (p *planner) changedDeletes(ctx context.Context, before, after []manifest.F
 	var all []*Delete
 	balance := map[string]int{}
 	for sign, list := range map[int][]manifest.File{-1: before, 1: after} {
-		var manifests []*manifest.File
-		for i := range list {
-			if list[i].Deletes && list[i].LiveFiles() != 0 {
-				manifests = append(manifests, &list[i])
-			}
-		}
-		deletes, err := p.readDeletes(ctx, manifests)
+		deletes, err := p.readDeletes(ctx, deleteManifests(list))
 		if err != nil {
 			return nil, err
 		}

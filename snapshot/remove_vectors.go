@@ -17,11 +17,8 @@ func (r *remover) puffinsInUse(ctx context.Context, list []manifest.File, added 
 			inUse[added[i].Path] = true
 		}
 	}
-	for i := range list {
-		if !list[i].Deletes || list[i].LiveFiles() == 0 {
-			continue
-		}
-		from, err := r.open(ctx, &list[i])
+	for _, m := range deleteManifests(list) {
+		from, err := r.open(ctx, m)
 		if err != nil {
 			return nil, err
 		}

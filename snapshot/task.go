@@ -21,6 +21,11 @@ type Task struct {
 	Deletes []*Delete
 }
 
+// TaskOf returns a task that reads all of a file, with no deletes.
+func TaskOf(f *manifest.DataFile) Task {
+	return Task{Path: f.Path, Size: f.Size, Records: f.Records, FirstRowID: f.FirstRowID, SpecID: f.SpecID, Partition: f.Partition}
+}
+
 // File describes the task's data file, well enough for [Change] to remove it.
 func (t Task) File() manifest.DataFile {
 	return manifest.DataFile{

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 // What says in words what happened, such as "appended 3,000 rows in 2 files".
@@ -22,8 +23,6 @@ func (e Event) What() string {
 	return e.change()
 }
 
-func counted(n int64, noun string) string { return english.Plural(int(n), noun, "") }
-
 // A deed is a verb, and how many rows it was done to.
 type deed struct {
 	verb string
@@ -33,7 +32,7 @@ type deed struct {
 func inWords(deeds ...deed) (parts []string) {
 	for _, d := range deeds {
 		if d.rows > 0 {
-			parts = append(parts, d.verb+" "+counted(d.rows, "row"))
+			parts = append(parts, d.verb+" "+wording.Count(d.rows, "row"))
 		}
 	}
 	return parts
@@ -53,7 +52,7 @@ func (e Event) change() string {
 	case e.RevertedID != 0:
 		return fmt.Sprintf("reverted %d: %s", e.RevertedID, series(inWords(deed{"removed", e.DeletedRows}, deed{"restored", e.AddedRows})))
 	case e.Edit == editOverwrite && e.DeletedRows > 0 && e.AddedRows > 0:
-		return fmt.Sprintf("overwrote %s with %s", counted(e.DeletedRows, "row"), counted(e.AddedRows, "row"))
+		return fmt.Sprintf("overwrote %s with %s", wording.Count(e.DeletedRows, "row"), wording.Count(e.AddedRows, "row"))
 	}
 	did := series(inWords(deed{"inserted", e.AddedRows}, deed{"updated", e.UpdatedRows}, deed{"deleted", e.DeletedRows}))
 	if e.Edit == "upsert" {
@@ -64,19 +63,19 @@ func (e Event) change() string {
 
 // changeOfFiles says what Iceberg's own counts show.
 func (e Event) changeOfFiles() string {
-	added := counted(e.AddedRows, "row") + " in " + counted(e.AddedFiles, "file")
+	added := wording.Count(e.AddedRows, "row") + " in " + wording.Count(e.AddedFiles, "file")
 	switch {
 	case e.Operation == "replace" && e.AddedFiles+e.DeletedFiles == 0:
 		return "reorganised metadata or deletes, changing no rows"
 	case e.Operation == "replace":
-		return fmt.Sprintf("rewrote %s as %d, changing no rows", counted(e.DeletedFiles, "file"), e.AddedFiles)
+		return fmt.Sprintf("rewrote %s as %d, changing no rows", wording.Count(e.DeletedFiles, "file"), e.AddedFiles)
 	case e.DeletedFiles > 0 && e.DeletedRows > 0 && e.AddedRows > 0 && e.EqualityDeletes == 0:
 		// The new files may hold most of the old rows, so "removed" would alarm.
-		return fmt.Sprintf("replaced %s with %s", counted(e.DeletedRows, "row"), added)
+		return fmt.Sprintf("replaced %s with %s", wording.Count(e.DeletedRows, "row"), added)
 	}
 	parts := inWords(deed{"removed", e.DeletedRows})
 	if e.EqualityDeletes > 0 {
-		parts = append(parts, "removed the rows of "+counted(e.EqualityDeletes, "key"))
+		parts = append(parts, "removed the rows of "+wording.Count(e.EqualityDeletes, "key"))
 	}
 	switch {
 	case e.AddedRows > 0 && e.Operation == "append":

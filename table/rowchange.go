@@ -43,11 +43,9 @@ func (v view) changeOf(snap *metadata.Snapshot) (c rowChange, err error) {
 			return c, err
 		}
 		tasks := make([]snapshot.Task, len(files.Added))
-		for i, f := range files.Added {
-			tasks[i] = snapshot.Task{
-				Path: f.Path, Size: f.Size, Records: f.Records, SequenceNumber: snap.SequenceNumber,
-				FirstRowID: f.FirstRowID, SpecID: f.SpecID, Partition: f.Partition,
-			}
+		for i := range files.Added {
+			tasks[i] = snapshot.TaskOf(&files.Added[i])
+			tasks[i].SequenceNumber = snap.SequenceNumber
 		}
 		c.inserted, err = v.live(tasks)
 		return c, err

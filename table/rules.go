@@ -181,8 +181,8 @@ func (op *appendOp) admit(a *attempt, tx *Tx) error {
 		return err
 	}
 	tasks := make([]snapshot.Task, len(op.files))
-	for i, f := range op.files {
-		tasks[i] = snapshot.Task{Path: f.Path, Size: f.Size, Records: f.Records, SpecID: f.SpecID, Partition: f.Partition}
+	for i := range op.files {
+		tasks[i] = snapshot.TaskOf(&op.files[i])
 	}
 	v := view{ctx: a.ctx, table: tx.table, files: a.base.Files, meta: meta}
 	for _, rule := range r.rules {
