@@ -149,7 +149,7 @@ func (e *erasure) start(ctx context.Context, t *table.Table, where table.Conditi
 	}
 	e.survey = survey{
 		table: t, files: storage.Files{Store: entry.Files.Store}, where: newErasureFilter(bound, entry.Metadata),
-		logged: map[string]bool{},
+		logged: map[string]bool{}, statistics: map[string]bool{},
 	}
 	e.forget()
 	return snapshot.CheckWritable(entry.Metadata)

@@ -117,12 +117,14 @@ func (l *erasureLeftovers) judge(ctx context.Context, o storage.Object) (err err
 	case l.wasHeld[l.fingerprint(o.Location)], o.Size == 0:
 	case isMetadataName(name):
 		v, err = l.judgeMetadata(ctx, o)
+	case isStatisticsName(name):
+		v, err = l.judgeStatistics(ctx, o)
 	case path.Ext(name) == ".avro":
 		v, err = l.judgeAvro(ctx, o)
 	case path.Ext(name) == ".parquet":
 		v, err = l.judgeParquet(ctx, o)
 	}
-	old := !o.Modified.IsZero() && time.Since(o.Modified) > DefaultOrphanAge
+	old := isPastOrphanAge(o)
 	switch {
 	case err != nil:
 	case v.holds && (v.dead || old):
@@ -135,6 +137,10 @@ func (l *erasureLeftovers) judge(ctx context.Context, o storage.Object) (err err
 		l.unread = append(l.unread, o.Location)
 	}
 	return err
+}
+
+func isPastOrphanAge(o storage.Object) bool {
+	return modifiedBefore(o, time.Now().Add(-DefaultOrphanAge))
 }
 
 // isPast tells that a commit with this sequence number has been made or never will be.

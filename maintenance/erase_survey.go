@@ -28,9 +28,10 @@ type survey struct {
 	// committed has, under any spelling, candidates that a manifest of the table was seen to name.
 	committed fileSet
 	// unjudged tells that the delete files have yet to be held against some new candidate.
-	unjudged bool
-	probed   int64           // rows, for reports of progress
-	logged   map[string]bool // earlier metadata files, and whether each shows the values
+	unjudged   bool
+	probed     int64           // rows, for reports of progress
+	logged     map[string]bool // earlier metadata files, and whether each shows the values
+	statistics map[string]bool // likewise
 }
 
 // A candidate is a data file that statistics do not rule out, or any delete file.
@@ -141,13 +142,7 @@ func (s *survey) gather(ctx context.Context, f *surveyFindings, manifests []*man
 			return err
 		}
 	}
-	statistics, err := f.entry.Metadata.StatisticsFiles()
-	for _, file := range statistics {
-		if f.taints(file.SnapshotID) {
-			f.files = append(f.files, File{file.Path, StatisticsFile, file.Size})
-		}
-	}
-	return err
+	return s.markStatistics(ctx, f)
 }
 
 func (f *surveyFindings) taints(snapshotID int64) bool {
