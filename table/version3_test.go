@@ -100,6 +100,23 @@ func TestVariantAndGeoColumnsAreKept(t *testing.T) {
 	}
 }
 
+func TestAppendsToARequiredVariantOrGeoColumnAreRefused(t *testing.T) {
+	for _, typ := range []string{"variant", "geometry(srid:3857)"} {
+		for _, column := range []string{"shape binary not null", "s struct<n: int, shape: binary not null> not null"} {
+			l := newLake(t)
+			l.create("a.t", "id int, "+column, version3)
+			tb := l.patched("a.t", `"binary"`, `"`+typ+`"`)
+			if strings.HasPrefix(column, "shape") {
+				wantError(t, tb.addJSON("id int", `[{"id":1}]`), "shape")
+				wantError(t, tb.addJSON("id int, shape string", `[{"id":1}]`), "shape")
+			} else {
+				wantError(t, tb.addJSON("id int, s struct<n: int>", `[{"id":1,"s":{"n":1}}]`), "shape")
+			}
+			tb.Expect(table.Select("id"))
+		}
+	}
+}
+
 func TestMultiArgumentTransformsAreKeptOrRefused(t *testing.T) {
 	l := newLake(t)
 	l.create("a.t", "id int, n int", version3, table.PartitionBy("bucket(1, id)"), table.SortBy("id")).Add("1|1", "2|2")
