@@ -1,14 +1,11 @@
 package datafile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/bitpack/unsafecast"
 
@@ -165,78 +162,6 @@ func (b *binding) absent(n int) arrow.ArrayData {
 	return cells{n: n}.newData(b.arrowType, children)
 }
 
-// cells finds b's cells among the entries of a leaf at or below it.
-func (b *binding) cells(e *entries) (cells, error) {
-	if e.def == nil && b.rep == e.leaf.maxRep {
-		return cells{n: e.n}, nil
-	}
-	if e.def == nil {
-		e.def = appendRepeated(nil, e.leaf.maxDef, e.n)
-	}
-	levels := e.def
-	if e.rep != nil {
-		levels = getBuffer(e.n)
-		defer putBuffer(levels)
-		n := 0
-		for i, def := range e.def {
-			if levels[n] = def; def >= b.cellDef && e.rep[i] <= b.rep {
-				n++
-			}
-		}
-		levels = levels[:n]
-	}
-	c := cells{n: len(levels)}
-	c.valid, c.nulls = packAtLeast(levels, b.node.def)
-	if c.nulls == 0 {
-		putBuffer(c.valid)
-		c.valid = nil
-	} else if b.required && b.node.optional && bytes.IndexByte(levels, b.node.def-1) >= 0 {
-		return c, errRequired
-	}
-	return c, nil
-}
-
-// packAtLeast returns a pooled bitmap of the levels that reach least, and how
-// many do not. Levels are below 128, and followed by padding.
-func packAtLeast(levels []byte, least uint8) (bitmap []byte, below int) {
-	const ones, tops, toTopByte = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
-	bitmap = getBuffer((len(levels) + 7) / 8)
-	padded := levels[:8*len(bitmap)]
-	for i := range bitmap {
-		// Subtracting leaves a byte's top bit set only if the byte was large enough.
-		reached := (binary.LittleEndian.Uint64(padded[8*i:]) | tops - ones*uint64(least)) & tops
-		bitmap[i] = byte(reached * toTopByte >> 56)
-	}
-	if spare := len(levels) % 8; spare > 0 {
-		bitmap[len(bitmap)-1] &= 1<<spare - 1
-	}
-	return bitmap, len(levels) - bitutil.CountSetBits(bitmap, 0, len(levels))
-}
-
-// offsets returns where the entries of each of n lists or maps start.
-func (b *binding) offsets(e *entries, n int) ([]int32, error) {
-	offsets, cell, count, open := getInts(n+1), 0, int32(0), false
-	for i, rep := range e.rep {
-		def := e.def[i]
-		switch {
-		case rep <= b.rep:
-			if open = def > b.node.def; def >= b.cellDef {
-				offsets[cell] = count
-				cell++
-			}
-			if open {
-				count++
-			}
-		case !open || def <= b.node.def:
-			return nil, damaged("a value continues a list that is empty")
-		case rep == b.rep+1:
-			count++
-		}
-	}
-	offsets[n] = count
-	return offsets, nil
-}
-
 // primitive makes an array of v, whose buffers it takes.
 func (b *binding) primitive(v *values, c cells) (arrow.ArrayData, error) {
 	if v.n != c.n-c.nulls {
@@ -259,43 +184,4 @@ func (b *binding) primitive(v *values, c cells) (arrow.ArrayData, error) {
 		return c.newData(b.arrowType, nil, bitmap), nil
 	}
 	return c.newData(b.arrowType, nil, data), nil
-}
-
-// makeRoomForNulls moves each value to its cell, from the last, and zeroes the nulls.
-func (v *values) makeRoomForNulls(c cells) {
-	if v.width == 0 {
-		v.offsets = growInts(v.offsets, c.nulls)[:c.n+1]
-		for cell, next := c.n-1, v.n; cell >= next; cell-- {
-			v.offsets[cell+1] = v.offsets[next]
-			next -= int(c.valid[cell>>3] >> (cell & 7) & 1)
-		}
-		return
-	}
-	v.data = grow(v.data, c.nulls*v.width)[:c.n*v.width]
-	switch v.width {
-	case 1:
-		moveToCells(v.data, c.valid, v.n)
-	case 4:
-		moveToCells(unsafecast.Slice[uint32](v.data), c.valid, v.n)
-	case 8:
-		moveToCells(unsafecast.Slice[uint64](v.data), c.valid, v.n)
-	default:
-		for cell, next := c.n-1, v.n; cell >= next; cell-- {
-			if bitutil.BitIsSet(c.valid, cell) {
-				next--
-				copy(v.at(cell), v.at(next))
-			} else {
-				clear(v.at(cell))
-			}
-		}
-	}
-}
-
-func moveToCells[T uint8 | uint32 | uint64](cells []T, valid []byte, next int) {
-	for cell := len(cells) - 1; cell >= next; cell-- {
-		// Without a branch, since nulls follow no pattern.
-		bit := valid[cell>>3] >> (cell & 7) & 1
-		next -= int(bit)
-		cells[cell] = cells[next] & -T(bit)
-	}
 }

@@ -25,14 +25,13 @@ type runs struct {
 	data []byte
 	// count may pass the count that was asked for, since packed runs are padded.
 	count int
-	// constant is set if one run repeats value throughout.
-	constant bool
-	value    byte
 }
+
+// mostRunPadding is by how many values a run may pass the end of its page.
+const mostRunPadding = 1 << 16
 
 // measureRuns finds the runs at the start of src that hold n values of 1 to 32 bits.
 func measureRuns(src []byte, n, width int) (runs, error) {
-	const mostPadding = 1 << 16
 	var r runs
 	at := 0
 	for r.count < n {
@@ -40,7 +39,7 @@ func measureRuns(src []byte, n, width int) (runs, error) {
 		if size <= 0 {
 			return r, errShortPage
 		}
-		if header>>1 > uint64(n-r.count+mostPadding) {
+		if header>>1 > uint64(n-r.count+mostRunPadding) {
 			return r, errValueCount
 		}
 		at += size
@@ -55,22 +54,10 @@ func measureRuns(src []byte, n, width int) (runs, error) {
 		if at+needed > len(src) || at+size > cap(src) {
 			return r, errShortPage
 		}
-		if !packed && r.count == 0 && count >= n {
-			r.constant, r.value = true, src[at]
-		}
 		at, r.count = at+size, r.count+count
 	}
 	r.data = src[:at]
 	return r, nil
-}
-
-// bytes decodes n values of up to 8 bits into a pooled buffer.
-func (r runs) bytes(n, width int) ([]byte, error) {
-	decoded, err := (&rle.Encoding{BitWidth: width}).DecodeLevels(getBuffer(r.count), r.data)
-	if err != nil {
-		return nil, err
-	}
-	return decoded[:n], nil
 }
 
 // cutPrefixed splits src after a stream that follows its length.
@@ -173,11 +160,7 @@ func decodeBooleans(src []byte, n int, encoding format.Encoding) ([]byte, error)
 		if err != nil {
 			return nil, err
 		}
-		r, err := measureRuns(stream, n, 1)
-		if err != nil {
-			return nil, err
-		}
-		return r.bytes(n, 1)
+		return decodeLevelRuns(stream, n, 1, false)
 	}
 	if n > 8*len(src) {
 		return nil, errShortPage

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"math/bits"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -211,80 +209,4 @@ func (s *storedPage) levelsV2(p *page) (src []byte, err error) {
 	}
 	p.body, err = s.inflate(codec, defEnd)
 	return p.body, err
-}
-
-// cutLevels decodes the levels at the start of a v1 page's body.
-func cutLevels(src []byte, n int, highest uint8, encoding format.Encoding, omitFull bool) (levels, rest []byte, err error) {
-	switch {
-	case highest == 0:
-		return nil, src, nil
-	case encoding == format.BitPacked:
-		return cutPackedLevels(src, n, highest)
-	case encoding != format.RLE:
-		return nil, nil, fmt.Errorf("levels in encoding %s: %w", encoding, errors.ErrUnsupported)
-	}
-	stream, rest, err := cutPrefixed(src)
-	if err != nil {
-		return nil, nil, err
-	}
-	levels, err = decodeLevelRuns(stream, n, highest, omitFull)
-	return levels, rest, err
-}
-
-// decodeLevelRuns decodes n levels. With omitFull, it returns nil if all are the highest.
-func decodeLevelRuns(src []byte, n int, highest uint8, omitFull bool) ([]byte, error) {
-	if highest == 0 {
-		return nil, nil
-	}
-	width := bits.Len8(highest)
-	r, err := measureRuns(src, n, width)
-	if err != nil || omitFull && r.constant && r.value == highest {
-		return nil, err
-	}
-	levels, err := r.bytes(n, width)
-	if err != nil {
-		return nil, err
-	}
-	if omitFull && bytes.Count(levels, []byte{highest}) == n {
-		putBuffer(levels)
-		return nil, nil
-	}
-	return levels, checkLevels(levels, highest)
-}
-
-// cutPackedLevels reads the first writers' levels, packed from the top bit down.
-func cutPackedLevels(src []byte, n int, highest uint8) (levels, rest []byte, err error) {
-	width := bits.Len8(highest)
-	size := (n*width + 7) / 8
-	if size > len(src) {
-		return nil, nil, errShortPage
-	}
-	levels = getBuffer(n)
-	clear(levels)
-	for bit := range n * width {
-		levels[bit/width] = levels[bit/width]<<1 | src[bit/8]>>(7-bit%8)&1
-	}
-	return levels, src[size:], checkLevels(levels, highest)
-}
-
-func checkLevels(levels []byte, highest uint8) error {
-	// Counting is vectorized, and settles the usual case.
-	if bytes.Count(levels, []byte{0})+bytes.Count(levels, []byte{highest}) < len(levels) && slices.Max(levels) > highest {
-		return errors.New("it nests deeper than its column")
-	}
-	return nil
-}
-
-// findRows counts a first entry that continues the last page's row as a start too.
-func (p *page) findRows() {
-	starts, rows := getInts(p.entries+1), min(p.entries, 1)
-	starts[0] = 0
-	for i := 1; i < len(p.rep); i++ {
-		starts[rows] = int32(i)
-		if p.rep[i] == 0 {
-			rows++
-		}
-	}
-	starts[rows] = int32(p.entries)
-	p.rowStarts = starts[:rows+1]
 }

@@ -21,13 +21,15 @@ type chunkReader struct {
 	// forgotten counts the leading pages that no part will need again.
 	forgotten  int
 	dictionary pageSlot
+	// copying is shared by the parts that are copying from the dictionary.
+	copying sync.RWMutex
 }
 
 // pageSlot holds a decoded page while parts share it.
 type pageSlot struct {
 	sync.Mutex
-	page    *page
-	wasRead bool
+	page              *page
+	wasRead, wasPlain bool
 }
 
 func (s *pageSlot) load(read func() (*page, error)) (*page, error) {
@@ -38,7 +40,7 @@ func (s *pageSlot) load(read func() (*page, error)) (*page, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.page, s.wasRead = p, true
+		s.page, s.wasRead, s.wasPlain = p, true, p.values.n > 0
 	}
 	return s.page, nil
 }
@@ -69,6 +71,11 @@ func (c *chunkReader) forget(row int64, stats *ReadStats) {
 	for ; t != nil && c.forgotten < len(t.pages) && t.pages[c.forgotten].rows.end <= row; c.forgotten++ {
 		slot := &c.slots[c.forgotten]
 		slot.free()
+		// A writer whose dictionary is full goes on without it. If a later page does use it, it is read again.
+		if slot.wasPlain && c.copying.TryLock() {
+			c.dictionary.free()
+			c.copying.Unlock()
+		}
 		if stats.Pages++; !slot.wasRead {
 			stats.PagesSkipped++
 		}
@@ -140,6 +147,8 @@ func (c *chunkReader) copyRows(out *entries, src source, i int, piece selection,
 	}
 	from := &p.values
 	if p.indexes != nil {
+		c.copying.RLock()
+		defer c.copying.RUnlock()
 		dictionary, err := c.dictionary.load(func() (*page, error) {
 			if t.dictionary.len() == 0 {
 				return nil, damagedPage(entry.bytes, errors.New("its dictionary is missing"))
