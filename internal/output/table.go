@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// sizingRows is how many rows are held back to size the columns. Table
-	// libraries hold back all of them, which a scan cannot afford.
-	sizingRows = 1000
+	// Up to sizingRows and sizingBytes are held back to size the columns. Table
+	// libraries hold back every row, which a scan cannot afford.
+	sizingRows, sizingBytes = 1000, 8 << 20
 	// maxPadding keeps one long value from widening its column in every row. The
 	// value itself is never cut.
 	maxPadding = 80
@@ -27,6 +27,7 @@ type grid struct {
 	rightAlign []bool
 	widths     []int
 	held       [][]string
+	heldBytes  int
 	line       []byte
 }
 
@@ -74,7 +75,10 @@ func (g *grid) add(row []string) error {
 	if g.header == nil {
 		return g.print(row)
 	}
-	if g.held = append(g.held, row); len(g.held) == sizingRows {
+	for _, text := range row {
+		g.heldBytes += len(text)
+	}
+	if g.held = append(g.held, row); len(g.held) == sizingRows || g.heldBytes >= sizingBytes {
 		g.release()
 	}
 	return nil
@@ -82,7 +86,7 @@ func (g *grid) add(row []string) error {
 
 func (g *grid) widen(row []string) {
 	for i, text := range row {
-		if len(text) > g.widths[i] {
+		if len(text) > g.widths[i] && g.widths[i] < maxPadding {
 			g.widths[i] = max(g.widths[i], min(width(text), maxPadding))
 		}
 	}

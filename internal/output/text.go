@@ -10,12 +10,13 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/schema"
 )
 
-// pieceRows is how many rows one core turns into text at a time.
-const pieceRows = 8192
+// One core turns up to pieceRows into text at a time, or about pieceBytes of larger ones.
+const pieceRows, pieceBytes = 8192, 1 << 20
 
 // piece is some rows of a batch, which is retained for it.
 type piece struct {
@@ -34,9 +35,14 @@ func (p Printer) render(ctx context.Context, s *schema.Schema, rows batches,
 				yield(piece{}, err)
 				return
 			}
-			for from, n := 0, int(batch.NumRows()); from < n; from += pieceRows {
+			n, size := int(batch.NumRows()), 1
+			for _, arr := range batch.Columns() {
+				size += column.Size(arr, 0, n)
+			}
+			step := min(n*pieceBytes/size+1, pieceRows)
+			for from := 0; from < n; from += step {
 				batch.Retain()
-				if !yield(piece{batch, from, min(from+pieceRows, n)}, nil) {
+				if !yield(piece{batch, from, min(from+step, n)}, nil) {
 					return
 				}
 			}
@@ -151,16 +157,35 @@ func (p Printer) finishCSVText(dst []byte, start int, alwaysQuote bool) []byte {
 
 // quoteCSV puts the field dst[start:] in quotes if it needs them, or always.
 func quoteCSV(dst []byte, start int, always bool) []byte {
-	needed := always
-	for _, c := range dst[start:] {
-		if c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r') {
-			needed = true
-			break
-		}
-	}
-	if !needed {
+	if !always && !needsQuotes(dst[start:]) {
 		return dst
 	}
-	escaped := bytes.ReplaceAll(dst[start:], []byte(`"`), []byte(`""`))
-	return append(append(append(dst[:start], '"'), escaped...), '"')
+	end, quotes := len(dst), bytes.Count(dst[start:], []byte(`"`))
+	dst = slices.Grow(dst, quotes+2)[:end+quotes+2]
+	// The text moves up in place from its end, byte by byte as far back as its first quote.
+	to := len(dst) - 1
+	dst[to] = '"'
+	for quotes > 0 {
+		end, to = end-1, to-1
+		if dst[to] = dst[end]; dst[to] == '"' {
+			to, quotes = to-1, quotes-1
+			dst[to] = '"'
+		}
+	}
+	copy(dst[start+1:], dst[start:end])
+	dst[start] = '"'
+	return dst
+}
+
+func needsQuotes(text []byte) bool {
+	const special, long = ",\"\n\r", 48
+	if len(text) >= long { // IndexByte is vectorized, and ContainsAny is not
+		return slices.ContainsFunc([]byte(special), func(c byte) bool { return bytes.IndexByte(text, c) >= 0 })
+	}
+	for _, c := range text {
+		if c <= ',' && (c == ',' || c == '"' || c == '\n' || c == '\r') {
+			return true
+		}
+	}
+	return false
 }
