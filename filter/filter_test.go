@@ -104,6 +104,7 @@ func TestRowsFollowSQL(t *testing.T) {
 		{"boolean", "true false NULL", map[string]string{"v": "true", "not v": "false", "v = false or v is null": "false NULL"}},
 		{"string", "cart carp é 5% it's NULL", map[string]string{
 			"v like 'car%'": "cart carp", "v not like 'cart%'": "carp é 5% it's", "v like '_'": "é", "v like '%p'": "carp", "v like '%ar%'": "cart carp",
+			"v like 'c%a%t'": "cart", "v like 'car%rt'": "", "v like '%r%a%'": "", "v like '%ar%r%'": "", "v like '%%p'": "carp", "v like '%a_t'": "cart",
 			`v like '%\%'`: "5%", "v like 'c%r_'": "cart carp", "v like 'car.'": "", "v like 'car'": "", "v = 'it''s'": "it's", "v > 'z'": "é",
 		}},
 		{"timestamptz", "1969-12-31T23:30:00Z 2026-07-25T10:00:00Z", map[string]string{

@@ -36,16 +36,26 @@ func compilePattern(like string) (*pattern, error) {
 		return nil, errors.New(`the pattern ends in a backslash; write \\ for a plain one`)
 	case shape == "%" && len(plain[1]) == 0:
 		return prefixPattern(plain[0]), nil
-	case shape == "%" && len(plain[0]) == 0:
-		return &pattern{matches: func(text []byte) bool { return bytes.HasSuffix(text, plain[1]) }}, nil
-	case shape == "%%" && len(plain[0])+len(plain[2]) == 0:
-		return &pattern{matches: func(text []byte) bool { return bytes.Contains(text, plain[1]) }}, nil
+	case shape != "" && !strings.Contains(shape, "_"):
+		return &pattern{prefix: plain[0], matches: func(text []byte) bool { return spans(text, plain) }}, nil
 	}
 	compiled, err := regexp.Compile(asRegexp(plain, wildcards))
 	if err != nil {
 		return nil, errors.New("the pattern is too long")
 	}
-	return &pattern{prefix: plain[0], matches: compiled.Match}, nil
+	// Finding the plain parts is far quicker than the expression, and rules most texts out.
+	return &pattern{prefix: plain[0], matches: func(text []byte) bool {
+		return (len(plain) == 1 || spans(text, plain)) && compiled.Match(text)
+	}}, nil
+}
+
+// spans reports whether text is two or more parts in their order, with anything between them.
+func spans(text []byte, parts [][]byte) bool {
+	text, found := bytes.CutPrefix(text, parts[0])
+	for i := 1; found && i < len(parts)-1; i++ {
+		_, text, found = bytes.Cut(text, parts[i])
+	}
+	return found && bytes.HasSuffix(text, parts[len(parts)-1])
 }
 
 func asRegexp(plain [][]byte, wildcards []byte) string {
