@@ -16,6 +16,9 @@ func ValidRuns(arr arrow.Array, from, to int) iter.Seq2[int, int] {
 			_ = from < to && yield(from, to)
 			return
 		}
+		if arr.NullN() == arr.Len() { // an array of the null type has no bitmap
+			return
+		}
 		valid, offset := arr.NullBitmapBytes(), arr.Data().Offset()
 		for at, end := offset+from, offset+to; ; {
 			start := nextBit(valid, at, end, 0)
