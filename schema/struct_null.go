@@ -2,10 +2,13 @@ package schema
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/lakekit/lakekit/internal/column"
 )
 
 // holder is a Go type that holds a value or null. Both functions replace the
@@ -26,11 +29,17 @@ func pointerHolder(to reflect.Type) holder {
 			}
 		},
 		fill: func(pointers []unsafe.Pointer) {
-			first, size := reflect.MakeSlice(values, len(pointers), len(pointers)).UnsafePointer(), to.Size()
+			n := 0
+			for _, p := range pointers {
+				if p != nil {
+					n++
+				}
+			}
+			first, size, used := reflect.MakeSlice(values, n, n).UnsafePointer(), to.Size(), uintptr(0)
 			for i, p := range pointers {
 				if p != nil {
-					pointers[i] = unsafe.Add(first, uintptr(i)*size)
-					*(*unsafe.Pointer)(p) = pointers[i]
+					value := unsafe.Add(first, used)
+					pointers[i], *(*unsafe.Pointer)(p), used = value, value, used+size
 				}
 			}
 		},
@@ -95,13 +104,16 @@ func orNull(c codec, h holder) codec {
 		}
 	}
 	c.scatter = func(arr arrow.Array) scatterer {
-		store, v := scatter(arr), validity{}.and(arr)
+		store := scatter(arr)
 		var pointers []unsafe.Pointer
 		return func(at places, from int) error {
-			pointers = at.addresses(pointers)
-			for i := 0; i < len(pointers) && v.nulls > 0; i++ {
-				if !v.has(from + i) {
-					pointers[i] = nil
+			pointers = slices.Grow(pointers[:0], len(at.pointers))[:len(at.pointers)]
+			clear(pointers)
+			for start, end := range column.ValidRuns(arr, from, from+len(pointers)) {
+				for i := start - from; i < end-from; i++ {
+					if p := at.pointers[i]; p != nil {
+						pointers[i] = unsafe.Add(p, at.offset)
+					}
 				}
 			}
 			h.fill(pointers)

@@ -171,17 +171,9 @@ func readChanges[T any](ctx context.Context, c *Changes, yield func(Change[T], e
 	if err != nil {
 		return c.scan.table.named(err)
 	}
-	var rows []T
-	return c.run(ctx, projection, projection, func(kind string, b arrow.RecordBatch) (err error) {
-		if rows, err = decoder.Decode(rows[:0], b); err != nil {
-			return err
-		}
-		for _, row := range rows {
-			if !yield(Change[T]{row, kind == Deleted}, nil) {
-				return errStopped
-			}
-		}
-		return nil
+	reader := structReader[T]{decoder: decoder}
+	return c.run(ctx, projection, projection, func(kind string, b arrow.RecordBatch) error {
+		return reader.each(ctx, b, func(row T) bool { return yield(Change[T]{row, kind == Deleted}, nil) })
 	})
 }
 

@@ -27,7 +27,7 @@ func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 // With [Select], the other fields stay zero. An error is the last thing yielded.
 func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		var decoder *schema.Decoder[T]
+		var reader structReader[T]
 		project := func(q *query) (projection *schema.Schema, err error) {
 			if projection = q.projection; q.aggregation != nil {
 				_, err = schema.ProjectionOf[T](projection) // every field needs a column
@@ -35,23 +35,12 @@ func Read[T any](ctx context.Context, s *Scan) iter.Seq2[T, error] {
 				projection, err = schema.ProjectionOf[T](q.selectable())
 			}
 			if err == nil {
-				decoder, err = schema.NewDecoder[T](projection)
+				reader.decoder, err = schema.NewDecoder[T](projection)
 			}
 			return projection, err
 		}
-		var rows []T
-		var done int64
-		_, _, err := s.run(ctx, project, func(b arrow.RecordBatch) (err error) {
-			if rows, err = decoder.Decode(rows[:0], b); err != nil {
-				return afterRows(done, err)
-			}
-			done += b.NumRows()
-			for i := range rows {
-				if !yield(rows[i], nil) {
-					return errStopped
-				}
-			}
-			return nil
+		_, _, err := s.run(ctx, project, func(b arrow.RecordBatch) error {
+			return reader.each(ctx, b, func(row T) bool { return yield(row, nil) })
 		})
 		if err != nil {
 			var none T
