@@ -56,8 +56,8 @@ func (p *profiler) run(ctx context.Context, t *table.Table, opts []table.ScanOpt
 }
 
 func (p *profiler) start(ctx context.Context, t *table.Table, opts []table.ScanOption) (err error) {
-	// The reader gets a quarter, and so do the tallies: they double as they grow, and leave garbage.
-	p.budget = max(t.MemoryBudget()/4, 1)
+	// The reader gets a sixth, and so do the tallies: they double as they grow, and leave garbage.
+	p.budget = max(t.MemoryBudget()/6, 1)
 	p.scan = t.With(table.MemoryBudget(p.budget), table.OnProgress(func(now table.Progress) {
 		t.ReportProgress(table.Progress{Done: p.before.Done + now.Done, Total: p.before.Total})
 	})).Scan(opts...)
@@ -189,7 +189,7 @@ func (p *profiler) fitBudget() {
 		if before <= notWorthShrinking {
 			return
 		}
-		largest.Shrink()
+		largest.Shrink(p.budget / int64(max(len(p.tallies), 8)))
 		total += largest.Size() - before
 	}
 }

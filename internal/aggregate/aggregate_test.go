@@ -235,3 +235,36 @@ func TestBadQuestionsAreRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestManyGroupsAreSortedAndNotReadRangeByRange(t *testing.T) {
+	s := must(schema.Parse("n long, word string, x double, d decimal(9,2), at timestamptz, u uuid, skewed int"))
+	random := rand.New(rand.NewPCG(1, 2))
+	var rows []string
+	for i := range 30_000 {
+		n := random.IntN(20_000) - 10_000
+		x := []string{"", "NaN", "-0", "0", fmt.Sprint(float64(n) / 8)}[min(random.IntN(40), 4)]
+		at := time.Unix(int64(n)*100_000, 0).UTC().Format(time.RFC3339)
+		rows = append(rows, fmt.Sprintf("%d,%.*s%d,%s,%d.25,%s,%032x,%d", i/2, i%3*40, strings.Repeat("long", 20), n, x, n, at,
+			[]byte{15: byte(n), 0: byte(n >> 6)}, min(n, 0)))
+	}
+	c, batches := randrows.Columns(s), batchOf(s, rows...)
+	sums := []term{{"rows", c[0]}, {"sum", c[2]}, {"min", c[3]}}
+	for _, groups := range [][]term{{{"", c[0]}}, {{"", c[1]}}, {{"", c[2]}}, {{"", c[5]}}, {{"", c[6]}, {"", c[3]}}, {{"day", c[4]}}} {
+		if n := checkAgainstModel(t, s, batches, groups, sums, time.UTC, 512<<10); n < 4 || n > 12 {
+			t.Errorf("by %v: %d readings", groups, n)
+		}
+	}
+	// The last group has half the rows, and too many values for one pass.
+	checkAgainstModel(t, s, batches, []term{{"", c[6]}}, []term{{"distinct", c[1]}, {"sum", c[2]}}, time.UTC, 512<<10)
+}
+
+func TestDistinctDocumentsTakeOneReading(t *testing.T) {
+	s := must(schema.Parse("body string"))
+	rows := []string{"", "short"}
+	for i := range 1000 {
+		rows = append(rows, fmt.Sprint(strings.Repeat("text ", 2000), i%700))
+	}
+	if n := checkAgainstModel(t, s, batchOf(s, rows...), nil, []term{{"distinct", randrows.Columns(s)[0]}}, time.UTC, 2<<20); n != 1 {
+		t.Errorf("%d readings", n)
+	}
+}

@@ -46,8 +46,9 @@ func (s *keyStore) at(group int32, part int) schema.Value {
 	return s.cells[s.ends[i]+1 : s.ends[i+1]]
 }
 
-// size includes the room that sorting will take.
-func (s *keyStore) size() int64 { return int64(cap(s.cells) + 8*cap(s.ends) + 16*len(s.ends)) }
+// size includes the room that sorting will take, and the copies that growth leaves of
+// the cells, which long keys make the most of it.
+func (s *keyStore) size() int64 { return int64(2*cap(s.cells) + 8*cap(s.ends) + 16*len(s.ends)) }
 
 // compare puts null first, as Spark does.
 func compare(k schema.Kind, a, b schema.Value) int {
@@ -108,11 +109,11 @@ func (p *pass) sorted() []ranked {
 	return order
 }
 
-// median returns a key with some of the groups below it, and its own above.
-func (p *pass) median() key {
-	middle, k := p.sorted()[p.groupCount()/2], make(key, len(p.groups))
+// keyAt returns the key of the group that has rank groups below it.
+func (p *pass) keyAt(rank int) key {
+	found, k := p.sorted()[rank], make(key, len(p.groups))
 	for i := range k {
-		k[i] = bytes.Clone(p.groupKeys.at(middle.group, i))
+		k[i] = bytes.Clone(p.groupKeys.at(found.group, i))
 	}
 	return k
 }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"crypto/sha256"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -69,7 +70,7 @@ func (p *pass) prepare(c *chunk) error {
 		if !m.distinct {
 			continue
 		}
-		values := normalized(c.values[i])
+		values := shortened(normalized(c.values[i]))
 		c.values[i] = values
 		c.scratch = resized(c.scratch, values.Len())
 		c.distinct[i].Reset()
@@ -81,6 +82,32 @@ func (p *pass) prepare(c *chunk) error {
 		})
 	}
 	return nil
+}
+
+// shortened puts a digest in place of each long string or binary, so that counting
+// distinct documents takes the memory of their number and not of their size.
+func shortened(arr arrow.Array) arrow.Array {
+	const longest = 64 // a digest is padded beyond it, and so equals no value that stays
+	if id := arr.DataType().ID(); id != arrow.STRING && id != arrow.BINARY {
+		return arr
+	}
+	offsets, anyLong := column.Offsets(arr), false
+	for i, end := range offsets[1:] {
+		anyLong = anyLong || end-offsets[i] > longest
+	}
+	if !anyLong {
+		return arr
+	}
+	cells, short := column.NewCells(arr), column.NewBuilder(arr.DataType(), arr.Len())
+	var padded [longest + 1]byte
+	for i := range arr.Len() {
+		v := cells.At(i)
+		if len(v) > longest {
+			*(*[sha256.Size]byte)(padded[:]), v = sha256.Sum256(v), padded[:]
+		}
+		short.Append(v)
+	}
+	return short.Finish()
 }
 
 func (p *pass) numberKeys(c *chunk) (err error) {

@@ -18,8 +18,9 @@
 // A pass over the rows deals with a range of keys, at first all of them. If its
 // groups outgrow the budget it is given up, the range is cut at their median, and
 // the halves are tried in turn. That keeps the answer sorted without a temporary
-// file. If one group's distinct values are too many, they are counted in several
-// passes, each for a share of their hashes.
+// file. Once the ranges prove many, the rows are sorted by group instead, through such
+// a file, and each pass takes the next few. If one group's distinct values are too
+// many, they are counted in several passes, each for a share of their hashes.
 //
 // A [Tally] is for when one reading must do: it gives up exactness instead.
 package aggregate

@@ -19,6 +19,12 @@ import (
 // errFull ends a pass that has outgrown the budget.
 var errFull = errors.New("over budget")
 
+// Up to four ranges are quicker to read one by one than to sort. More show by the
+// passes tried, or by the cuts of one range. Sorting does not help a few large groups.
+const mostTries, mostCuts, manyGroups = 5, 2, 16
+
+type batches = iter.Seq2[arrow.RecordBatch, error]
+
 // Run yields the answer, sorted by its groups, and ends at the first error. rows
 // has the schema of Input, and must yield the same each time that it is ranged
 // over. The answer's batches need no releasing.
@@ -26,11 +32,20 @@ func (q *Query) Run(ctx context.Context, rows iter.Seq2[arrow.RecordBatch, error
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		var from key
 		ends := []key{nil} // of the ranges still to do, the next one last
-		for shares := uint64(1); len(ends) > 0; {
+		maySort := true
+		for shares, tries := uint64(1), 1; len(ends) > 0; tries++ {
 			p := q.newPass(from, ends[len(ends)-1], shares, budget)
 			switch err := p.readShares(ctx, rows); {
+			case errors.Is(err, errFull) && p.groupCount() >= manyGroups && maySort && (tries > mostTries || len(ends) > mostCuts):
+				if from, err = q.answerSorted(ctx, rows, from, budget, yield); err != nil {
+					yield(nil, err)
+				}
+				if from == nil {
+					return
+				}
+				ends, shares, maySort = []key{nil}, 1, false
 			case errors.Is(err, errFull) && p.groupCount() > 1:
-				ends, shares = append(ends, p.median()), 1
+				ends, shares = append(ends, p.keyAt(p.groupCount()/2)), 1
 			case errors.Is(err, errFull):
 				shares *= 2
 			case err != nil:
@@ -86,7 +101,7 @@ func (p *pass) grow() {
 	}
 }
 
-func (p *pass) readShares(ctx context.Context, rows iter.Seq2[arrow.RecordBatch, error]) error {
+func (p *pass) readShares(ctx context.Context, rows batches) error {
 	// The chunks in flight get a quarter of the budget. A row takes up to
 	// tableBytes for each column that is hashed.
 	const tableBytes, leastRows, mostRows = 96, 128, 1 << 15

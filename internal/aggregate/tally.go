@@ -30,6 +30,7 @@ type Tally struct {
 	cutoff  int64
 	sketch  *hyperloglog.Sketch // nil while the tally is exact
 	dropped Summary             // of the values that have left the index
+	room    int64               // the bytes that it may use once it is not exact
 
 	ids, firsts []int32 // scratch
 }
@@ -53,7 +54,7 @@ type Frequency struct {
 const (
 	tallyStep = 4096 // rows
 	// Once it is not exact, a tally stays small enough for the processor's cache.
-	keptValues, mostValues = 1 << 12, 1 << 15
+	leastValues, keptValues, mostValues = 1 << 6, 1 << 12, 1 << 15
 )
 
 // NewTally returns an empty tally of a primitive type.
@@ -70,10 +71,18 @@ func (t *Tally) Add(arr arrow.Array) {
 		for _, id := range ids {
 			counts[id]++
 		}
-		if step.Release(); t.sketch != nil && len(counts) > mostValues {
+		if step.Release(); t.sketch != nil && t.isFull() {
 			t.keepCommon()
 		}
 	}
+}
+
+// isFull reports whether the values held come near the tally's room. Its slices and
+// tables may be twice as large as their contents.
+func (t *Tally) isFull() bool {
+	const perValue = 64
+	n := len(t.counts)
+	return n > mostValues || n > leastValues && 2*int64(n*perValue+2*len(t.values.cells)) > t.room
 }
 
 // AddRepeated counts one value, or null, n times.
@@ -103,9 +112,10 @@ func (t *Tally) Size() int64 {
 	return t.index.Size() + int64(cap(t.values.cells)+8*cap(t.values.ends)+16*cap(t.counts))
 }
 
-// Shrink drops at least half of the values, and frees their memory.
-func (t *Tally) Shrink() {
-	if t.sketch == nil {
+// Shrink drops at least half of the values, and frees their memory. From then on the
+// tally aims to stay within room bytes.
+func (t *Tally) Shrink(room int64) {
+	if t.room = room; t.sketch == nil {
 		t.sketch = hyperloglog.New16NoSparse()
 	}
 	kept, counts, missed := t.dropRare()
