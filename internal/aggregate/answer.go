@@ -46,9 +46,12 @@ func (s *keyStore) at(group int32, part int) schema.Value {
 	return s.cells[s.ends[i]+1 : s.ends[i+1]]
 }
 
-// size includes the room that sorting will take, and the copies that growth leaves of
-// the cells, which long keys make the most of it.
-func (s *keyStore) size() int64 { return int64(2*cap(s.cells) + 8*cap(s.ends) + 16*len(s.ends)) }
+// size includes the room that sorting will take. Long keys count several times: each
+// growth of the cells, here and in the index, leaves a large copy behind.
+func (s *keyStore) size() int64 {
+	const usual, copies = 32, 4
+	return int64(cap(s.cells) + copies*max(len(s.cells)-usual*len(s.ends), 0) + 8*cap(s.ends) + 16*len(s.ends))
+}
 
 // compare puts null first, as Spark does.
 func compare(k schema.Kind, a, b schema.Value) int {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/internal/keys"
+	"github.com/lakekit/lakekit/internal/rowio"
 )
 
 // A chunk is some rows, with all the work done that needs no other rows. Its
@@ -34,6 +35,9 @@ type chunk struct {
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
+// chunkBytes bounds a chunk of long values, of which its index and its keys are copies.
+const chunkBytes = 1 << 20
+
 // cut yields slices of batches, to be released.
 func cut(batches iter.Seq2[arrow.RecordBatch, error], rows int64) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
@@ -46,9 +50,11 @@ func cut(batches iter.Seq2[arrow.RecordBatch, error], rows int64) iter.Seq2[arro
 			if b.NumCols() == 0 { // a mere count
 				step = b.NumRows()
 			}
-			for from := int64(0); from < b.NumRows(); from += step {
-				if !yield(b.NewSlice(from, min(from+step, b.NumRows())), nil) {
-					return
+			for start, end := range rowio.Cut(b, chunkBytes, 0) {
+				for from := int64(start); from < int64(end); from += step {
+					if !yield(b.NewSlice(from, min(from+step, int64(end))), nil) {
+						return
+					}
 				}
 			}
 		}

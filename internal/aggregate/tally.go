@@ -55,6 +55,7 @@ const (
 	tallyStep = 4096 // rows
 	// Once it is not exact, a tally stays small enough for the processor's cache.
 	leastValues, keptValues, mostValues = 1 << 6, 1 << 12, 1 << 15
+	leastBytes                          = 8 << 10
 )
 
 // NewTally returns an empty tally of a primitive type.
@@ -112,8 +113,8 @@ func (t *Tally) Size() int64 {
 	return t.index.Size() + int64(cap(t.values.cells)+8*cap(t.values.ends)+16*cap(t.counts))
 }
 
-// Shrink drops at least half of the values, and frees their memory. From then on the
-// tally aims to stay within room bytes.
+// Shrink drops at least half of the values, unless they are a handful, and frees their
+// memory. From then on the tally aims to stay within room bytes.
 func (t *Tally) Shrink(room int64) {
 	if t.room = room; t.sketch == nil {
 		t.sketch = hyperloglog.New16NoSparse()
@@ -146,7 +147,11 @@ func (t *Tally) dropRare() (values arrow.Array, counts, missed []int64) {
 		}
 	}
 	t.cutoff++
-	if keep := min(len(t.counts)/2, keptValues); len(repeated) > keep {
+	keep := min(len(t.counts)/2, keptValues)
+	if len(t.counts) <= leastValues && len(t.values.cells) <= leastBytes {
+		keep = len(t.counts) // dropping a common one would free next to nothing
+	}
+	if len(repeated) > keep {
 		slices.Sort(repeated)
 		t.cutoff = repeated[len(repeated)-1-keep]
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lakekit/lakekit/internal/column"
 	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/internal/rowio"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -35,14 +35,9 @@ func (p Printer) render(ctx context.Context, s *schema.Schema, rows batches,
 				yield(piece{}, err)
 				return
 			}
-			n, size := int(batch.NumRows()), 1
-			for _, arr := range batch.Columns() {
-				size += column.Size(arr, 0, n)
-			}
-			step := min(n*pieceBytes/size+1, pieceRows)
-			for from := 0; from < n; from += step {
+			for from, to := range rowio.Cut(batch, pieceBytes, pieceBytes/pieceRows) {
 				batch.Retain()
-				if !yield(piece{batch, from, min(from+step, n)}, nil) {
+				if !yield(piece{batch, from, to}, nil) {
 					return
 				}
 			}

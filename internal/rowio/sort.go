@@ -85,7 +85,7 @@ func (s *Sorter) KeepRuns() { s.keepRuns = true }
 // the KeyFunc comes from a later call or from Sorted; the Row of a
 // schema.ValueError then counts from the first row that was added.
 func (s *Sorter) Add(b arrow.RecordBatch) error {
-	for from, to := range cut(b, s.limits.run/4, sortRowBytes) {
+	for from, to := range Cut(b, s.limits.run/4, sortRowBytes) {
 		if s.ctx.Err() != nil {
 			break
 		}

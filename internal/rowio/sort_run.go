@@ -30,7 +30,7 @@ func (s *Sorter) save(r *run, batches iter.Seq2[arrow.RecordBatch, error]) error
 			return err
 		}
 		r.schema = b.Schema()
-		for from, to := range cut(b, s.limits.block, 0) {
+		for from, to := range Cut(b, s.limits.block, 0) {
 			if err := stream.Write(b.NewSlice(int64(from), int64(to))); err != nil {
 				return fmt.Errorf("set sorted rows aside: %w", err)
 			}
@@ -127,9 +127,9 @@ func sizeOf(b arrow.RecordBatch, from, to int) (bytes int) {
 	return bytes
 }
 
-// cut divides b into single rows and ranges of at most limit bytes, counting
+// Cut divides b into single rows and ranges of at most limit bytes, counting
 // perRow more for each row.
-func cut(b arrow.RecordBatch, limit, perRow int) iter.Seq2[int, int] {
+func Cut(b arrow.RecordBatch, limit, perRow int) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {
 		rows := int(b.NumRows())
 		for from, n := 0, rows; from < rows; from += n {
