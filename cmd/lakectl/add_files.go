@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -60,13 +61,12 @@ func (a *app) addFiles(ctx context.Context, name string, locations []string, f *
 	if err != nil {
 		return err
 	}
-	result := adopted{name, f.branchName(), f.dryRun, nil, c.AddedRows, int64(c.AddedFiles), c.AddedBytes}
+	result := adopted{name, f.branchName(), f.dryRun, idOrNull(c.SnapshotID), c.AddedRows, int64(c.AddedFiles), c.AddedBytes}
 	var where string
 	if c.SnapshotID != 0 {
-		result.SnapshotID = snapshotText(&c.SnapshotID)
 		where = " in snapshot " + *result.SnapshotID
 	}
 	report(ctx, a, result, "%s %s to %s%s (%s, %s).", f.verb("Added", "add"),
-		counted(result.AddedFiles, "file"), f.target(name), where, counted(c.AddedRows, "row"), byteSize(c.AddedBytes))
+		wording.Count(result.AddedFiles, "file"), f.target(name), where, wording.Count(c.AddedRows, "row"), wording.Bytes(c.AddedBytes))
 	return nil
 }

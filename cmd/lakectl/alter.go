@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/schema"
@@ -99,7 +100,7 @@ func describeChanges(before, after *metadata.Table) []string {
 			lines = append(lines, "unset "+key)
 		}
 	}
-	printable := redactProperties(after.Properties)
+	printable := wording.RedactProperties(after.Properties)
 	for _, key := range slices.Sorted(maps.Keys(after.Properties)) {
 		if old, had := before.Properties[key]; !had || old != after.Properties[key] {
 			lines = append(lines, "set "+key+"="+printable[key])

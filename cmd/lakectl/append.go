@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 func (a *app) appendCommand() *cobra.Command {
@@ -40,7 +42,7 @@ func (a *app) append(ctx context.Context, name string, files []string, f *loadFl
 		return err
 	}
 	a.reportWritten(ctx, &f.write, w, phrase{
-		did: "appended", do: "append", rows: counted(w.AddedRows, "row") + " to", noRows: "no rows to", whyNone: "the input has none",
+		did: "appended", do: "append", rows: wording.Count(w.AddedRows, "row") + " to", noRows: "no rows to", whyNone: "the input has none",
 	})
 	return nil
 }

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -79,11 +79,7 @@ func (f *changesFlags) check() error {
 func (f *changesFlags) reads() bool { return !f.list && !f.drop && !f.ack.given }
 
 func (f *changesFlags) of(t *table.Table) *table.Changes {
-	var to table.Point
-	if f.to != "" {
-		to = table.At(string(f.to))
-	}
-	switch opts := f.rows.options(); {
+	switch to, opts := pointAt(f.to), f.rows.options(); {
 	case f.snapshot.given:
 		return t.Changes(table.BeforeSnapshot(f.snapshot.value), table.AtSnapshot(f.snapshot.value), opts...)
 	case f.consumer != "":
@@ -99,7 +95,7 @@ func (a *app) changes(ctx context.Context, name string, f *changesFlags) error {
 		return err
 	case a.format.IsBinary() && (f.rows.count || !f.reads()):
 		return errOnlyRows(a.format.Format)
-	case a.format.IsBinary() && isTerminal(os.Stdout):
+	case a.binaryToTerminal():
 		return errNotText(a.format.Format)
 	case f.list:
 		return a.listConsumers(ctx, name)
@@ -136,7 +132,7 @@ func (a *app) noteHowToAck(ctx context.Context, name, consumer string, changes *
 	if from == nil {
 		note("Consumer %q is new, so these are all the table's rows.", consumer)
 	}
-	note("Once they are dealt with: %s changes %s --consumer %s --ack %d%s", program, shellQuote(name), shellQuote(consumer), to.ID, a.catalogFlags())
+	note("Once they are dealt with: %s changes %s --consumer %s --ack %d%s", program, wording.ShellLine(name), wording.ShellLine(consumer), to.ID, a.catalogFlags())
 	return nil
 }
 
@@ -198,7 +194,7 @@ func (a *app) listConsumers(ctx context.Context, name string) error {
 		if c.Lost != nil {
 			line.State = "lost: expired or rolled back"
 		} else if c.Behind > 0 {
-			line.State = counted(int64(c.Behind), "commit") + " behind"
+			line.State = wording.Count(int64(c.Behind), "commit") + " behind"
 		}
 		return line
 	})

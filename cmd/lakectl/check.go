@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/quality"
 	"github.com/lakekit/lakekit/table"
 )
@@ -81,13 +82,13 @@ func (a *app) alterChecks(ctx context.Context, name string, f checkFlags) error 
 		return err
 	}
 	result := checksAltered{name, listChecks(context.WithoutCancel(ctx), t), altered.Changed()}
-	report(ctx, a, result, "%s%s has %s.", when(!result.Changed, "Nothing was changed: "), name, counted(int64(len(result.Checks)), "check"))
+	report(ctx, a, result, "%s%s has %s.", when(!result.Changed, "Nothing was changed: "), name, wording.Count(int64(len(result.Checks)), "check"))
 	if a.forPeople() {
 		for _, rule := range result.Checks {
 			fmt.Fprintln(stdout{}, safeLine("  %s", rule))
 		}
 		if result.Changed && len(f.add) > 0 {
-			note("The rows so far were not checked; to do that, run: %s check %s", program, shellQuote(name))
+			note("The rows so far were not checked; to do that, run: %s check %s", program, wording.ShellLine(name))
 		}
 	}
 	return nil
@@ -107,9 +108,7 @@ func listChecks(ctx context.Context, t *table.Table) []string {
 
 func (a *app) check(ctx context.Context, name string, f checkFlags) error {
 	a.progress.begin()
-	t, err := a.openToRead(ctx, name, table.OnProgress(func(p table.Progress) {
-		a.progress.show("Checking", p.Done, p.Total, false)
-	}))
+	t, err := a.openToRead(ctx, name, a.progress.titled("Checking"))
 	if err != nil {
 		return err
 	}
@@ -132,7 +131,7 @@ func (a *app) check(ctx context.Context, name string, f checkFlags) error {
 }
 
 func failedShare(r quality.Report) string {
-	return fmt.Sprintf("%d of %s", len(r.Failed()), counted(int64(len(r.Results)), "check"))
+	return fmt.Sprintf("%d of %s", len(r.Failed()), wording.Count(int64(len(r.Results)), "check"))
 }
 
 type checked struct {
@@ -156,7 +155,7 @@ func (a *app) printReport(ctx context.Context, name string, r quality.Report) er
 	var s summary
 	for _, result := range r.Results {
 		c.Checks = append(c.Checks, listedResult{
-			result.Rule, string(result.Kind), result.Passed, result.Rows, redact(result.Finding), append([]string{}, result.Samples...),
+			result.Rule, string(result.Kind), result.Passed, result.Rows, wording.Redact(result.Finding), append([]string{}, result.Samples...),
 		})
 		s.add(when(result.Passed, "ok")+when(!result.Passed, "FAILED"), "%s", result.Rule+when(result.Finding != "", ": "+result.Finding))
 		for _, sample := range result.Samples {

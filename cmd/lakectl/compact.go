@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/table"
 )
@@ -70,9 +71,7 @@ func (a *app) compact(ctx context.Context, name string, f *compactFlags) error {
 	if err != nil {
 		return err
 	}
-	t, err := a.openTable(ctx, name, append(opts, table.OnProgress(func(p table.Progress) {
-		a.progress.show("compacting", p.Done, p.Total, false)
-	})))
+	t, err := a.openTable(ctx, name, append(opts, a.progress.titled("compacting")))
 	if err != nil {
 		return err
 	}
@@ -106,15 +105,15 @@ func (a *app) reportCompacted(ctx context.Context, name string, f *writeFlags, d
 		name, f.branchName(), idOrNull(done.SnapshotID), int64(done.Commits), int64(done.Groups),
 		int64(done.RemovedFiles), done.RemovedBytes, int64(done.AddedFiles), done.AddedBytes, int64(done.RemovedDeleteFiles), f.dryRun,
 	}
-	deletes, at := counted(r.DeleteFiles, "delete file"), when(!f.dryRun, "; it is now at snapshot "+idText(done.SnapshotID))
+	deletes, at := wording.Count(r.DeleteFiles, "delete file"), when(!f.dryRun, "; it is now at snapshot "+idText(done.SnapshotID))
 	switch {
 	case r.RemovedFiles+r.DeleteFiles == 0:
 		report(ctx, a, r, "Nothing to do: no files of %s are worth rewriting.", f.target(name))
 	case r.RemovedFiles == 0:
 		report(ctx, a, r, "%s %s of %s that no data file needs%s.", f.verb("Dropped", "drop"), deletes, f.target(name), at)
 	default:
-		report(ctx, a, r, "%s %s (%s) of %s%s%s%s.", f.verb("Rewrote", "rewrite"), counted(r.RemovedFiles, "file"), byteSize(r.RemovedBytes), f.target(name),
-			when(!f.dryRun, fmt.Sprintf(" as %d (%s)", r.AddedFiles, byteSize(r.AddedBytes))), when(r.DeleteFiles > 0, ", dropping "+deletes), at)
+		report(ctx, a, r, "%s %s (%s) of %s%s%s%s.", f.verb("Rewrote", "rewrite"), wording.Count(r.RemovedFiles, "file"), wording.Bytes(r.RemovedBytes), f.target(name),
+			when(!f.dryRun, fmt.Sprintf(" as %d (%s)", r.AddedFiles, wording.Bytes(r.AddedBytes))), when(r.DeleteFiles > 0, ", dropping "+deletes), at)
 	}
 }
 
@@ -127,10 +126,10 @@ func (a *app) printGroups(groups []maintenance.CompactionGroup) error {
 	var lines summary
 	for _, g := range groups[:min(len(groups), most)] {
 		fmt.Fprintln(&lines, safeLine("  %s: %s, %s, %s", cmp.Or(g.Partition, when(g.OldSpec, "earlier partition specs"), "unpartitioned"),
-			counted(int64(g.Files), "file"), counted(g.Rows, "row"), byteSize(g.Bytes)))
+			wording.Count(int64(g.Files), "file"), wording.Count(g.Rows, "row"), wording.Bytes(g.Bytes)))
 	}
 	if more := len(groups) - most; more > 0 {
-		fmt.Fprintln(&lines, "  and", counted(int64(more), "more group"))
+		fmt.Fprintln(&lines, "  and", wording.Count(int64(more), "more group"))
 	}
 	return lines.print()
 }

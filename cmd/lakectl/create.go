@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
@@ -125,7 +126,7 @@ func (a *app) create(ctx context.Context, name string, f createFlags) error {
 	case err != nil:
 		return err
 	default:
-		report(ctx, a, tableChange{name, true}, "Created %s with %s.", name, counted(int64(s.NumFields()), "column"))
+		report(ctx, a, tableChange{name, true}, "Created %s with %s.", name, wording.Count(int64(s.NumFields()), "column"))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -80,7 +81,7 @@ func (a *app) delete(ctx context.Context, name string, f *editFlags) error {
 		return err
 	}
 	a.reportWritten(ctx, &f.write, w, phrase{
-		did: "deleted", do: "delete", rows: counted(w.DeletedRows, "row") + " from", noRows: "no rows from", whyNone: "none matches",
+		did: "deleted", do: "delete", rows: wording.Count(w.DeletedRows, "row") + " from", noRows: "no rows from", whyNone: "none matches",
 	})
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/partition"
 	"github.com/lakekit/lakekit/table"
@@ -77,10 +78,10 @@ func (a *app) describe(ctx context.Context, args []string) error {
 		StoredRows: total(head, "total-records"), DeleteFiles: total(head, "total-delete-files"),
 		Files: total(head, "total-data-files"), Bytes: total(head, "total-files-size"),
 		Partition: partition.FormatSpec(meta.Spec(), s), Sort: partition.FormatOrder(meta.SortOrder(), s),
-		Properties: redactProperties(meta.Properties), Fields: listFields(s, "", s.Fields()),
+		Properties: wording.RedactProperties(meta.Properties), Fields: listFields(s, "", s.Fields()),
 	}
 	if head != nil {
-		d.SnapshotID = snapshotText(&head.ID)
+		d.SnapshotID = new(idText(head.ID))
 	}
 	if d.Rows, err = liveRows(ctx, t.Table, head); err != nil {
 		complain("deleted rows were not counted: %v", err)
@@ -104,10 +105,7 @@ func (a *app) describe(ctx context.Context, args []string) error {
 func listWriters(records []table.WriterRecord) []listedWriter {
 	listed := make([]listedWriter, len(records))
 	for i, r := range records {
-		listed[i] = listedWriter{Writer: r.Writer, Batch: r.Batch, Checkpoint: redact(r.Checkpoint)}
-		if r.SnapshotID != 0 {
-			listed[i].SnapshotID = snapshotText(&r.SnapshotID)
-		}
+		listed[i] = listedWriter{r.Writer, r.Batch, wording.Redact(r.Checkpoint), idOrNull(r.SnapshotID)}
 	}
 	return listed
 }
@@ -156,16 +154,16 @@ func (d description) summary(zone *time.Location) *summary {
 	s := &summary{}
 	s.add("Table", "%s", d.Table)
 	if rows := cmp.Or(d.Rows, d.StoredRows); rows != nil && d.Files != nil && d.Bytes != nil {
-		files := counted(*d.Files, "file")
+		files := wording.Count(*d.Files, "file")
 		if d.DeleteFiles != nil && *d.DeleteFiles > 0 {
-			files += " and " + counted(*d.DeleteFiles, "delete file")
+			files += " and " + wording.Count(*d.DeleteFiles, "delete file")
 		}
-		s.add("Size", "%s%s in %s, %s", when(d.Rows == nil, "at most "), counted(*rows, "row"), files, byteSize(*d.Bytes))
+		s.add("Size", "%s%s in %s, %s", when(d.Rows == nil, "at most "), wording.Count(*rows, "row"), files, wording.Bytes(*d.Bytes))
 	}
 	if d.SnapshotID != nil {
 		s.add("Snapshot", "%s (%s in all)", *d.SnapshotID, humanize.Comma(d.Snapshots))
 	}
-	s.add("Updated", "%s (%s)", d.Updated.In(zone).Format(momentLayout), humanize.Time(d.Updated))
+	s.add("Updated", "%s (%s)", d.Updated.In(zone).Format(wording.MomentLayout), humanize.Time(d.Updated))
 	s.add("Partition", "%s", d.Partition)
 	s.add("Sort", "%s", d.Sort)
 	s.add("Format", "Iceberg v%d", d.FormatVersion)

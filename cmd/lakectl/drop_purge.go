@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 )
 
@@ -42,7 +43,7 @@ func (a *app) purge(ctx context.Context, name catalog.Ident, f *dropFlags) error
 		}
 	}
 	report(ctx, a, filesDeleted{name.String(), done.Files, done.Bytes, done.Spared, done.TooRecent, !dryRun, dryRun},
-		"%s %s and its %s (%s).", f.write.verb("Deleted", "delete"), name, counted(done.Files, "file"), byteSize(done.Bytes))
+		"%s %s and its %s (%s).", f.write.verb("Deleted", "delete"), name, wording.Count(done.Files, "file"), wording.Bytes(done.Bytes))
 	a.noteKept(done.Removal, done.TooRecent)
 	if dryRun {
 		return a.sampleDoomed(plan.ToDelete(ctx), done.Files)

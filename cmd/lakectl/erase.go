@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
@@ -92,7 +93,7 @@ func erasedOf(name string, r maintenance.ErasureReport) erased {
 func (e erased) rows() string {
 	parts := make([]string, len(e.Branches))
 	for i, b := range e.Branches {
-		parts[i] = counted(b.Rows, "row") + " from " + b.Branch
+		parts[i] = wording.Count(b.Rows, "row") + " from " + b.Branch
 	}
 	if len(parts) == 0 {
 		return "no rows from any branch"
@@ -104,9 +105,7 @@ func (a *app) erase(ctx context.Context, name string, f *eraseFlags) error {
 	if f.where == nil {
 		return usagef("say which rows with --where EXPR")
 	}
-	t, err := a.openTable(ctx, name, []table.Option{table.Timezone(a.zone.location), table.OnProgress(func(p table.Progress) {
-		a.progress.show("erasing", p.Done, p.Total, false)
-	})})
+	t, err := a.openTable(ctx, name, []table.Option{table.Timezone(a.zone.location), a.progress.titled("erasing")})
 	if err != nil {
 		return err
 	}
@@ -146,9 +145,9 @@ func (a *app) showErasure(ctx context.Context, t *table.Table, plan *maintenance
 		return nil
 	}
 	var s summary
-	s.add("Remove", "%s; files hold %s, with deleted ones and copies", result.rows(), counted(plan.StoredRows, "such row"))
+	s.add("Remove", "%s; files hold %s, with deleted ones and copies", result.rows(), wording.Count(plan.StoredRows, "such row"))
 	s.add("Drop tags", "%s", strings.Join(plan.Tags, ", "))
-	s.add("Delete", "%s", when(len(plan.Files) > 0, counted(int64(len(plan.Files)), "file")+" of rows or metadata"))
+	s.add("Delete", "%s", when(len(plan.Files) > 0, wording.Count(int64(len(plan.Files)), "file")+" of rows or metadata"))
 	for _, f := range plan.Protected {
 		s.add("Must stay", "%s: %s", f.Location, f.Reason)
 	}
@@ -165,7 +164,7 @@ func (a *app) showErasure(ctx context.Context, t *table.Table, plan *maintenance
 			break
 		}
 	}
-	s.add("Expire", "%s, to which there is then no time travel or rollback:", counted(int64(len(plan.Snapshots)), "snapshot"))
+	s.add("Expire", "%s, to which there is then no time travel or rollback:", wording.Count(int64(len(plan.Snapshots)), "snapshot"))
 	if err := s.print(); err != nil {
 		return err
 	}
@@ -185,7 +184,7 @@ type lostSnapshot struct {
 func lostSnapshots(snapshots []*metadata.Snapshot, zone *time.Location) []lostSnapshot {
 	lines := make([]lostSnapshot, len(snapshots))
 	for i, snap := range snapshots {
-		lines[i] = lostSnapshot{idText(snap.ID), snap.Time().In(zone).Format(momentLayout), snap.Operation()}
+		lines[i] = lostSnapshot{idText(snap.ID), snap.Time().In(zone).Format(wording.MomentLayout), snap.Operation()}
 	}
 	return lines
 }
@@ -195,7 +194,7 @@ func (a *app) runErasure(ctx context.Context, name string, plan *maintenance.Era
 	done, err := plan.Run(ctx)
 	result := erasedOf(name, done)
 	result.Erased = err == nil && !rewriteOnly
-	expired, gone := counted(int64(len(done.Snapshots)), "snapshot"), counted(int64(len(done.Gone)), "file")
+	expired, gone := wording.Count(int64(len(done.Snapshots)), "snapshot"), wording.Count(int64(len(done.Gone)), "file")
 	switch {
 	case errors.Is(err, maintenance.ErrNotErased):
 		report(ctx, a, result, "Not erased: removed %s, expired %s and deleted %s, but more hold the rows.", result.rows(), expired, gone)

@@ -13,6 +13,7 @@ import (
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
@@ -104,7 +105,7 @@ func hintFor(err error) string {
 		return fencedHint(fenced)
 	}
 	if zoned, ok := errors.AsType[*table.ZoneError](err); ok {
-		return "In place of --partitions, give --where " + shellQuote(zoned.Where)
+		return "In place of --partitions, give --where " + wording.ShellLine(zoned.Where)
 	}
 	if _, ok := errors.AsType[*table.RowConflictError](err); ok {
 		return "'lakectl changes TABLE --snapshot ID' shows a commit's rows. Revert those in the way first, newest first, or make the change anew."

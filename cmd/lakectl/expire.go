@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/table"
 )
@@ -76,9 +77,7 @@ type expired struct {
 }
 
 func (a *app) expire(ctx context.Context, name string, f *expireFlags) error {
-	t, err := a.openTable(ctx, name, []table.Option{table.Timezone(a.zone.location), table.OnProgress(func(p table.Progress) {
-		a.progress.show("deleting files", p.Done, p.Total, false)
-	})})
+	t, err := a.openTable(ctx, name, []table.Option{table.Timezone(a.zone.location), a.progress.titled("deleting files")})
 	if err != nil {
 		return err
 	}
@@ -116,11 +115,11 @@ func (a *app) reportExpiry(ctx context.Context, name string, done maintenance.Ex
 		done.Files, done.ByKind[maintenance.DataFile], done.Bytes, done.Spared, f.dryRun,
 	}
 	if done.Expired+len(done.Refs) == 0 {
-		report(ctx, a, result, "Nothing to expire: %s keeps its %s.", name, counted(result.Kept, "snapshot"))
+		report(ctx, a, result, "Nothing to expire: %s keeps its %s.", name, wording.Count(result.Kept, "snapshot"))
 	} else {
 		report(ctx, a, result, "%s %s of %s, keeping %d, and %s %s (%s)%s.",
-			f.verb("Expired", "expire"), counted(result.Expired, "snapshot"), name, done.Kept,
-			"delete"+when(!f.dryRun, "d"), counted(done.Files, "file"), joinPresent(counted(result.DataFiles, "data file"), byteSize(done.Bytes)),
+			f.verb("Expired", "expire"), wording.Count(result.Expired, "snapshot"), name, done.Kept,
+			"delete"+when(!f.dryRun, "d"), wording.Count(done.Files, "file"), joinPresent(wording.Count(result.DataFiles, "data file"), wording.Bytes(done.Bytes)),
 			when(len(done.Refs) > 0, "; branches and tags past their age: "+strings.Join(done.Refs, ", ")))
 	}
 	if !a.forPeople() {
@@ -131,6 +130,6 @@ func (a *app) reportExpiry(ctx context.Context, name string, done maintenance.Ex
 	}
 	if done.Spared > 0 {
 		first := done.SparedFiles[0]
-		note("Spared %s that the table may not delete, such as %s: %s.", counted(done.Spared, "file"), first.Location, first.Reason)
+		note("Spared %s that the table may not delete, such as %s: %s.", wording.Count(done.Spared, "file"), first.Location, first.Reason)
 	}
 }

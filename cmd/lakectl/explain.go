@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -46,7 +47,7 @@ func (a *app) explain(ctx context.Context, scan *table.Scan) error {
 		RowsRead: e.RowsRead, RowsMatched: e.RowsMatched, RowsDeleted: e.RowsDeleted, DeleteFiles: e.DeleteFiles, BytesRead: e.BytesRead,
 	}
 	if snap != nil {
-		result.SnapshotID = snapshotText(&snap.ID)
+		result.SnapshotID = new(idText(snap.ID))
 	}
 	if !a.forPeople() {
 		return output.Record(ctx, a.printer(nil), result)
@@ -55,6 +56,6 @@ func (a *app) explain(ctx context.Context, scan *table.Scan) error {
 	if err := output.Records(ctx, p, e.Steps()); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(p.Out, "\nRead %s of data %sfiles to find %s.\n", byteSize(e.BytesRead), when(e.DeleteFiles > 0, "and delete "), counted(e.RowsMatched, "row"))
+	_, err = fmt.Fprintf(p.Out, "\nRead %s of data %sfiles to find %s.\n", wording.Bytes(e.BytesRead), when(e.DeleteFiles > 0, "and delete "), wording.Count(e.RowsMatched, "row"))
 	return err
 }

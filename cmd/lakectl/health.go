@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 )
 
@@ -96,7 +97,7 @@ func (a *app) healthOfAll(ctx context.Context) error {
 		err = a.printHealthRecords(ctx, reports...)
 	}
 	if failed := len(names) - len(reports); failed > 0 {
-		return fmt.Errorf("%s could not be measured; '%s verify TABLE' may show why", counted(int64(failed), "table"), program)
+		return fmt.Errorf("%s could not be measured; '%s verify TABLE' may show why", wording.Count(int64(failed), "table"), program)
 	}
 	return err
 }
@@ -142,6 +143,6 @@ func (s *summary) addHistogram(buckets []maintenance.SizeBucket) {
 	fmt.Fprintf(s, "\n  %-18s%9s%9s\n", "file size", "files", "bytes")
 	for label, b := range maintenance.LabelSizes(buckets) {
 		bar := strings.Repeat("█", int((b.Files*width+most-1)/most))
-		fmt.Fprintf(s, "  %-18s%9s%9s%s\n", label, humanize.Comma(b.Files), byteSize(b.Bytes), when(bar != "", "  "+bar))
+		fmt.Fprintf(s, "  %-18s%9s%9s%s\n", label, humanize.Comma(b.Files), wording.Bytes(b.Bytes), when(bar != "", "  "+bar))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -168,7 +169,7 @@ func historyLines(events []table.Event, zone *time.Location, markOffMain bool) [
 	lines := make([]historyLine, len(events))
 	for i, e := range events {
 		notes := slices.Concat([]string{when(markOffMain && !e.OnMain, "not on main")}, e.Refs, pairs(e.Labels), []string{sourcesNote(e.Sources)})
-		lines[i] = historyLine{e.Time.In(zone).Format(momentLayout), idText(e.SnapshotID), e.What(), e.Who(), known(e.TotalRows), joinPresent(notes...)}
+		lines[i] = historyLine{e.Time.In(zone).Format(wording.MomentLayout), idText(e.SnapshotID), e.What(), e.Who(), known(e.TotalRows), joinPresent(notes...)}
 	}
 	return lines
 }
@@ -178,7 +179,7 @@ func sourcesNote(s table.Sources) string {
 	if len(s.Locations) == 0 {
 		return ""
 	}
-	return "from " + path.Base(s.Locations[0]) + when(s.Count > 1, " and "+counted(int64(s.Count-1), "other file"))
+	return "from " + path.Base(s.Locations[0]) + when(s.Count > 1, " and "+wording.Count(int64(s.Count-1), "other file"))
 }
 
 // listCommits follows a report's sentence with the commits that it spoke of. As in
@@ -197,13 +198,14 @@ func commitIDs(events []table.Event) []string {
 	return ids
 }
 
+// idText returns an ID as a string, since JSON readers round numbers so large.
 func idText(id int64) string { return strconv.FormatInt(id, 10) }
 
 func idOrNull(id int64) *string {
 	if id == 0 {
 		return nil
 	}
-	return snapshotText(&id)
+	return new(idText(id))
 }
 
 // known returns nil for the -1 that stands for a count that nobody recorded.

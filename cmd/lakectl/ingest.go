@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/ingest"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -112,7 +113,7 @@ func noteFiles(files []ingest.FileOutcome) {
 				note("Skipped %s: %v", file.Name, file.Err)
 			}
 		case ingest.FileChanged:
-			note("Changed %s: %v. To load it again, delete its earlier rows and add --reload %s", file.Name, file.Err, shellQuote(file.Name))
+			note("Changed %s: %v. To load it again, delete its earlier rows and add --reload %s", file.Name, file.Err, wording.ShellLine(file.Name))
 		case ingest.FileFailed:
 			note("Failed %s: %v", file.Name, file.Err)
 			if hint := hintFor(file.Err); hint != "" {
@@ -121,7 +122,7 @@ func noteFiles(files []ingest.FileOutcome) {
 		}
 	}
 	if skipped > mostSkippedNotes {
-		note("Skipped %s more.", counted(int64(skipped-mostSkippedNotes), "file"))
+		note("Skipped %s more.", wording.Count(int64(skipped-mostSkippedNotes), "file"))
 	}
 }
 
@@ -154,7 +155,7 @@ func (a *app) reportPass(ctx context.Context, name string, flags *loadFlags, pas
 		r.Created, r.AddedRows, r.SnapshotID = r.Created || load.Created, r.AddedRows+load.AddedRows, idOrNull(load.SnapshotID)
 		r.QuarantinedRows += load.Quarantined
 	}
-	what := fmt.Sprintf("%s of %s into", counted(r.AddedRows, "row"), counted(r.LoadedFiles, "file"))
+	what := fmt.Sprintf("%s of %s into", wording.Count(r.AddedRows, "row"), wording.Count(r.LoadedFiles, "file"))
 	sentence := f.verb("Loaded ", "load ") + what + " " + f.target(name)
 	switch {
 	case r.LoadedFiles == 0:
@@ -165,6 +166,6 @@ func (a *app) reportPass(ctx context.Context, name string, flags *loadFlags, pas
 	if r.SnapshotID != nil {
 		sentence += " in snapshot " + *r.SnapshotID
 	}
-	report(ctx, a, r, "%s%s.%s", sentence, when(r.KnownFiles > 0, "; "+counted(r.KnownFiles, "file")+" loaded before"),
+	report(ctx, a, r, "%s%s.%s", sentence, when(r.KnownFiles > 0, "; "+wording.Count(r.KnownFiles, "file")+" loaded before"),
 		f.quarantined(r.QuarantinedRows, string(flags.quarantine)))
 }

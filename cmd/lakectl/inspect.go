@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 
@@ -63,7 +62,7 @@ func (a *app) inspect(ctx context.Context, name, view string, f inspectFlags) er
 		return usagef("--where is only for files and partitions")
 	case f.scan.columns != nil && view != "files":
 		return usagef("--select is only for files")
-	case a.format.IsBinary() && isTerminal(os.Stdout):
+	case a.binaryToTerminal():
 		return errNotText(a.format.Format)
 	}
 	t, err := a.openToRead(ctx, name)

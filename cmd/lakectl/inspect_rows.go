@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/manifest"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
@@ -25,7 +26,14 @@ type snapshotRecord struct {
 }
 
 func snapshotRecordOf(s *metadata.Snapshot) snapshotRecord {
-	return snapshotRecord{idText(s.ID), snapshotText(s.ParentID), s.SequenceNumber, s.Time(), s.Operation(), s.SchemaID, s.ManifestList, s.Summary}
+	return snapshotRecord{idText(s.ID), parentText(s), s.SequenceNumber, s.Time(), s.Operation(), s.SchemaID, s.ManifestList, s.Summary}
+}
+
+func parentText(s *metadata.Snapshot) *string {
+	if s.ParentID == nil {
+		return nil
+	}
+	return new(idText(*s.ParentID))
 }
 
 type snapshotLine struct {
@@ -41,7 +49,7 @@ type snapshotLine struct {
 
 func snapshotLineOf(s *metadata.Snapshot, zone *time.Location) snapshotLine {
 	return snapshotLine{
-		s.SequenceNumber, idText(s.ID), *cmp.Or(snapshotText(s.ParentID), new("")), s.Time().In(zone).Format(momentLayout),
+		s.SequenceNumber, idText(s.ID), *cmp.Or(parentText(s), new("")), s.Time().In(zone).Format(wording.MomentLayout),
 		s.Operation(), s.SchemaID, total(s, "total-records"), total(s, "total-data-files"),
 	}
 }
@@ -100,7 +108,7 @@ func fileLineOf(f table.FileInfo) fileLine {
 	for i, c := range f.Columns {
 		bounds[i] = boundsText(c.Name, c.Bounds)
 	}
-	return fileLine{contentText(f.Content), f.Partition.String(), f.Rows, byteSize(f.Bytes), joinPresent(bounds...), f.Path}
+	return fileLine{contentText(f.Content), f.Partition.String(), f.Rows, wording.Bytes(f.Bytes), joinPresent(bounds...), f.Path}
 }
 
 type partitionRecord struct {
@@ -128,7 +136,7 @@ type partitionLine struct {
 }
 
 func partitionLineOf(p table.PartitionInfo) partitionLine {
-	return partitionLine{p.Partition.SpecID, p.Partition.String(), p.Rows, p.Files, byteSize(p.Bytes), p.DeleteFiles}
+	return partitionLine{p.Partition.SpecID, p.Partition.String(), p.Rows, p.Files, wording.Bytes(p.Bytes), p.DeleteFiles}
 }
 
 type manifestRecord struct {
@@ -176,7 +184,7 @@ func manifestLineOf(m table.ManifestInfo) manifestLine {
 	for _, field := range slices.Sorted(maps.Keys(m.Bounds)) {
 		bounds = append(bounds, boundsText(field, m.Bounds[field]))
 	}
-	return manifestLine{manifestContent(m), m.SpecID, m.Added.Files, m.Existing.Files, m.Deleted.Files, byteSize(m.Length), joinPresent(bounds...), m.Path}
+	return manifestLine{manifestContent(m), m.SpecID, m.Added.Files, m.Existing.Files, m.Deleted.Files, wording.Bytes(m.Length), joinPresent(bounds...), m.Path}
 }
 
 func manifestContent(m table.ManifestInfo) string { return cmp.Or(when(m.Deletes, "deletes"), "data") }

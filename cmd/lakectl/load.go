@@ -61,7 +61,12 @@ func (f *loadFlags) check(name string, l loader) error {
 			return err
 		}
 	}
-	if given := f.definition.firstGiven(l.ownFlags...); given != "" && !f.create {
+	return f.checkCreate(l.ownFlags...)
+}
+
+// checkCreate refuses the flags of a new table without --create, other than those named.
+func (f *loadFlags) checkCreate(except ...string) error {
+	if given := f.definition.firstGiven(except...); given != "" && !f.create {
 		return usagef("--%s describes a new table, so it needs --create", given)
 	}
 	return nil

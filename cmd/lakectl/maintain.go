@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/table"
 )
@@ -58,7 +59,7 @@ func (a *app) maintain(ctx context.Context, target string, o maintenance.Maintai
 		return errors.New("there is no catalog in " + a.absentCatalog + "; name one with --warehouse or --uri")
 	}
 	o.Open = func(name string) []table.Option {
-		return []table.Option{table.OnProgress(func(p table.Progress) { a.progress.show(name, p.Done, p.Total, false) })}
+		return []table.Option{a.progress.titled(name)}
 	}
 	a.progress.begin()
 	done, err := maintenance.Maintain(ctx, cat, target, o)
@@ -68,7 +69,7 @@ func (a *app) maintain(ctx context.Context, target string, o maintenance.Maintai
 	for _, t := range done.Tables {
 		for i := range t.Steps {
 			step := &t.Steps[i]
-			if step.Reason = redact(step.Reason); step.Status == maintenance.MaintainFailed {
+			if step.Reason = wording.Redact(step.Reason); step.Status == maintenance.MaintainFailed {
 				note("%s: %s failed: %s", t.Table, step.Step, step.Reason)
 			}
 		}

@@ -6,12 +6,10 @@ import (
 	"iter"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
-	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
-	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -98,10 +96,10 @@ func (a *app) orphans(ctx context.Context, name string, f *orphanFlags) error {
 	}
 	result := filesDeleted{name, done.Files, done.Bytes, done.Spared, done.TooRecent, done.Files > 0 && !dryRun, dryRun}
 	if done.Files == 0 {
-		report(ctx, a, result, "Nothing to delete among the %s of %s.", counted(done.Listed, "file"), name)
+		report(ctx, a, result, "Nothing to delete among the %s of %s.", wording.Count(done.Listed, "file"), name)
 	} else {
 		report(ctx, a, result, "%s %s (%s) among the %s of %s.", f.write.verb("Deleted", "delete"),
-			counted(done.Files, "orphan"), byteSize(done.Bytes), counted(done.Listed, "file"), name)
+			wording.Count(done.Files, "orphan"), wording.Bytes(done.Bytes), wording.Count(done.Listed, "file"), name)
 	}
 	a.noteKept(done.Removal, done.TooRecent)
 	if dryRun {
@@ -130,10 +128,10 @@ func (a *app) noteKept(r maintenance.Removal, tooRecent int64) {
 		return
 	}
 	if tooRecent > 0 {
-		note("Too recent to delete: %s that the table does not use.", counted(tooRecent, "file"))
+		note("Too recent to delete: %s that the table does not use.", wording.Count(tooRecent, "file"))
 	}
 	if r.Spared > 0 {
-		note("Not the table's to delete: %s.", counted(r.Spared, "file"))
+		note("Not the table's to delete: %s.", wording.Count(r.Spared, "file"))
 	}
 	for _, f := range r.SparedFiles[:min(len(r.SparedFiles), filesShown)] {
 		note("  %s: %s", f.Location, f.Reason)
@@ -151,7 +149,7 @@ func (a *app) sampleDoomed(files iter.Seq2[maintenance.File, error], total int64
 			return err
 		}
 		if shown++; shown > filesShown {
-			note("  and %s; --list prints them all", counted(total-filesShown, "more file"))
+			note("  and %s; --list prints them all", wording.Count(total-filesShown, "more file"))
 			break
 		}
 		if _, err := fmt.Fprintln(stdout{}, safeLine("  %s", f.Location)); err != nil {
@@ -168,31 +166,6 @@ type doomedFile struct {
 
 // listDoomed prints a plan's files, of which there may be millions.
 func (a *app) listDoomed(ctx context.Context, files iter.Seq2[maintenance.File, error]) error {
-	const rowsPerBatch = 4096
 	a.progress.end()
-	columns := schema.MustOf[doomedFile]()
-	encoder, err := schema.NewEncoder[doomedFile](columns)
-	if err != nil {
-		return err
-	}
-	return output.Rows(ctx, a.printer(nil), columns, func(yield func(arrow.RecordBatch, error) bool) {
-		var rows []doomedFile
-		for f, err := range files {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			row := doomedFile{Location: f.Location}
-			if f.Size >= 0 {
-				row.Bytes = &f.Size
-			}
-			if rows = append(rows, row); len(rows) == rowsPerBatch {
-				if !yield(encoder.Encode(rows)) {
-					return
-				}
-				rows = nil
-			}
-		}
-		yield(encoder.Encode(rows))
-	})
+	return printEach(ctx, a.printer(nil), files, func(f maintenance.File) doomedFile { return doomedFile{f.Location, known(f.Size)} })
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -75,7 +76,7 @@ func (a *app) overwrite(ctx context.Context, name string, files []string, f *ove
 		return err
 	}
 	a.reportWritten(ctx, &f.load.write, w, phrase{
-		did: "replaced", do: "replace", rows: counted(w.DeletedRows, "row") + " of", detail: " with " + counted(w.AddedRows, "row"),
+		did: "replaced", do: "replace", rows: wording.Count(w.DeletedRows, "row") + " of", detail: " with " + wording.Count(w.AddedRows, "row"),
 		noRows: "no rows of", whyNone: "the input has none, and there are none to remove",
 	})
 	return nil

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -40,6 +39,8 @@ func (a *app) printer(zone *time.Location) output.Printer {
 // forPeople reports whether results are to be read rather than parsed.
 func (a *app) forPeople() bool { return a.format.Format == output.Table }
 
+func (a *app) binaryToTerminal() bool { return a.format.IsBinary() && isTerminal(os.Stdout) }
+
 // report prints what a command changed: in a sentence for people, or else as a
 // record. The change stands even if it cannot be printed, so that is no failure.
 func report[T any](ctx context.Context, a *app, record T, sentence string, args ...any) {
@@ -65,19 +66,7 @@ func note(format string, args ...any) { fmt.Fprintln(os.Stderr, safeLine(format,
 func complain(format string, args ...any) { note("%s: %s", program, fmt.Sprintf(format, args...)) }
 
 func safeLine(format string, args ...any) string {
-	return output.Printable(redact(fmt.Sprintf(format, args...)))
-}
-
-var redact, redactProperties = wording.Redact, wording.RedactProperties
-
-var counted, byteSize, shellQuote = wording.Count, wording.Bytes, wording.ShellLine
-
-// snapshotText returns an ID as a string, since JSON readers round numbers so large.
-func snapshotText(id *int64) *string {
-	if id == nil {
-		return nil
-	}
-	return new(strconv.FormatInt(*id, 10))
+	return output.Printable(wording.Redact(fmt.Sprintf(format, args...)))
 }
 
 // when returns text, or nothing, for [joinPresent].
@@ -115,7 +104,5 @@ func (s *summary) print() error {
 	_, err := io.WriteString(stdout{}, s.String())
 	return err
 }
-
-const momentLayout = wording.MomentLayout
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

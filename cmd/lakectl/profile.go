@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/quality"
 	"github.com/lakekit/lakekit/schema"
-	"github.com/lakekit/lakekit/table"
 )
 
 type profileFlags struct {
@@ -52,13 +51,11 @@ have deletes, match --where in part, or lack statistics.`,
 }
 
 func (a *app) profile(ctx context.Context, name string, f *profileFlags) error {
-	if a.format.IsBinary() && isTerminal(os.Stdout) {
+	if a.binaryToTerminal() {
 		return errNotText(a.format.Format)
 	}
 	a.progress.begin()
-	t, err := a.openToRead(ctx, name, table.OnProgress(func(p table.Progress) {
-		a.progress.show("Profiling", p.Done, p.Total, false)
-	}))
+	t, err := a.openToRead(ctx, name, a.progress.titled("Profiling"))
 	if err != nil {
 		return err
 	}
@@ -135,7 +132,7 @@ func (a *app) printProfile(ctx context.Context, p quality.TableProfile, quick bo
 		err = output.Records(ctx, a.printer(nil), lines)
 	}
 	if err == nil {
-		_, err = fmt.Fprintf(stdout{}, "\n%s; read %s of %s.%s%s\n", counted(p.Rows, "row"), humanize.Comma(int64(p.FilesRead)), counted(int64(p.Files), "file"),
+		_, err = fmt.Fprintf(stdout{}, "\n%s; read %s of %s.%s%s\n", wording.Count(p.Rows, "row"), humanize.Comma(int64(p.FilesRead)), wording.Count(int64(p.Files), "file"),
 			when(estimates, " ~ marks an estimate, and ≥ a count that may be too low."), when(bounds, " ≥ and ≤ mark bounds, which may be cut short."))
 	}
 	return err

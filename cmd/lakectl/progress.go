@@ -8,6 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/table"
 )
 
 // progressDelay keeps a quick command from flashing a bar.
@@ -49,6 +50,11 @@ func (p *progress) show(title string, done, total int64, inBytes bool) {
 			progressbar.OptionClearOnFinish())
 	}
 	_ = p.bar.Set64(done) // a bar that cannot be drawn harms nothing
+}
+
+// titled has a table's progress move the bar.
+func (p *progress) titled(title string) table.Option {
+	return table.OnProgress(func(at table.Progress) { p.show(title, at.Done, at.Total, false) })
 }
 
 // end takes the bar off the screen for good.

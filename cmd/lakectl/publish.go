@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/quality"
 )
@@ -80,9 +81,9 @@ func (a *app) publish(ctx context.Context, name, branch string, f *writeFlags) e
 		report(ctx, a, result, "Nothing was changed: %s has every commit of branch %s already.", name, branch)
 		return nil
 	}
-	report(ctx, a, result, "%s %s of branch %s to %s%s%s.%s", f.verb("Published", "publish"), counted(int64(len(p.Commits)), "commit"), branch, name,
+	report(ctx, a, result, "%s %s of branch %s to %s%s%s.%s", f.verb("Published", "publish"), wording.Count(int64(len(p.Commits)), "commit"), branch, name,
 		when(p.Replayed, ", replayed on top of main's newer ones"), when(result.Changed, "; it is now at snapshot "+idText(p.SnapshotID)),
-		when(result.Checks > 0, " "+counted(result.Checks, "check")+" passed."))
+		when(result.Checks > 0, " "+wording.Count(result.Checks, "check")+" passed."))
 	a.listCommits(ctx, p.Commits, zone)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
 )
@@ -197,7 +198,7 @@ func (a *app) printRefs(ctx context.Context, t readable, keep func(table.RefInfo
 		return refLine{r.Name, string(r.Type), idText(r.SnapshotID), t.moment(r.Time), known(r.Rows), joinPresent(
 			when(r.MaxRefAgeMs > 0, "max age "+ageText(r.MaxRefAgeMs)),
 			when(r.MaxSnapshotAgeMs > 0, "max snapshot age "+ageText(r.MaxSnapshotAgeMs)),
-			when(r.MinSnapshotsToKeep > 0, "at least "+counted(int64(r.MinSnapshotsToKeep), "snapshot")),
+			when(r.MinSnapshotsToKeep > 0, "at least "+wording.Count(int64(r.MinSnapshotsToKeep), "snapshot")),
 		)}
 	})
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/storage"
-	"github.com/lakekit/lakekit/table"
 )
 
 func (a *app) registerCommand() *cobra.Command {
@@ -85,7 +85,7 @@ func (a *app) findMetadata(ctx context.Context, folder string) (string, error) {
 	}
 	a.progress.begin()
 	found, err := maintenance.FindMetadata(ctx, storage.New(s.properties), folder,
-		table.OnProgress(func(p table.Progress) { a.progress.show("verifying", p.Done, p.Total, false) }))
+		a.progress.titled("verifying"))
 	a.progress.end()
 	if ambiguous, ok := errors.AsType[*maintenance.AmbiguousError](err); ok {
 		for _, v := range ambiguous.Candidates {
@@ -105,5 +105,5 @@ func (a *app) findMetadata(ctx context.Context, folder string) (string, error) {
 }
 
 func describeVersion(v maintenance.Version) string {
-	return "written at " + v.Updated.UTC().Format(momentLayout) + when(v.SnapshotID != 0, ", with snapshot "+idText(v.SnapshotID))
+	return "written at " + v.Updated.UTC().Format(wording.MomentLayout) + when(v.SnapshotID != 0, ", with snapshot "+idText(v.SnapshotID))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/catalog"
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 func (a *app) resolveCommand() *cobra.Command {
@@ -48,13 +49,15 @@ func (a *app) resolve(ctx context.Context, args []string) error {
 }
 
 // resolveLine returns the command that settles a commit in this run's catalog.
-func (a *app) resolveLine(token string) string { return program + " resolve " + token + a.catalogFlags() }
+func (a *app) resolveLine(token string) string {
+	return program + " resolve " + token + a.catalogFlags()
+}
 
 // catalogFlags returns the flags that lead another command to this run's catalog.
 func (a *app) catalogFlags() (flags string) {
 	for _, flag := range [][2]string{{"catalog", a.flags.name}, {"warehouse", a.flags.warehouse}, {"uri", a.flags.uri}} {
 		if flag[1] != "" {
-			flags += " --" + flag[0] + " " + shellQuote(redact(flag[1]))
+			flags += " --" + flag[0] + " " + wording.ShellLine(wording.Redact(flag[1]))
 		}
 	}
 	return flags

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lakekit/lakekit/internal/wording"
 )
 
 func (a *app) revertCommand() *cobra.Command {
@@ -63,7 +65,7 @@ func (a *app) revert(ctx context.Context, name, snapshot string, f *writeFlags) 
 		report(ctx, a, result, "Nothing was changed: snapshot %d of %s changed no rows.", id, f.target(name))
 	default:
 		report(ctx, a, result, "%s snapshot %d of %s, removing %s and restoring %s%s.", f.verb("Reverted", "revert"), id, f.target(name),
-			counted(c.DeletedRows, "row"), counted(c.AddedRows, "row"), when(result.Changed, "; it is now at snapshot "+idText(c.SnapshotID)))
+			wording.Count(c.DeletedRows, "row"), wording.Count(c.AddedRows, "row"), when(result.Changed, "; it is now at snapshot "+idText(c.SnapshotID)))
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
-	"github.com/lakekit/lakekit/table"
 )
 
 func (a *app) rewriteManifestsCommand() *cobra.Command {
@@ -44,9 +44,7 @@ func (a *app) rewriteManifests(ctx context.Context, name string, f *writeFlags) 
 	if err != nil {
 		return err
 	}
-	t, err := a.openTable(ctx, name, append(opts, table.OnProgress(func(p table.Progress) {
-		a.progress.show("rewriting manifests", p.Done, p.Total, false)
-	})))
+	t, err := a.openTable(ctx, name, append(opts, a.progress.titled("rewriting manifests")))
 	if err != nil {
 		return err
 	}
@@ -68,10 +66,10 @@ func (a *app) rewriteManifests(ctx context.Context, name string, f *writeFlags) 
 		report(ctx, a, result, "Nothing to do: the manifests of %s are in order.", f.target(name))
 	case f.dryRun:
 		report(ctx, a, result, "Would rewrite %d of the %s of %s (%s, listing %s).",
-			plan.Rewritten, counted(int64(plan.Manifests), "manifest"), f.target(name), byteSize(plan.Bytes), counted(plan.Files, "file"))
+			plan.Rewritten, wording.Count(int64(plan.Manifests), "manifest"), f.target(name), wording.Bytes(plan.Bytes), wording.Count(plan.Files, "file"))
 	default:
 		report(ctx, a, result, "Rewrote %s of %s as %d, listing %s, in snapshot %d.",
-			counted(result.Replaced, "manifest"), f.target(name), done.Written, counted(done.Files, "file"), done.SnapshotID)
+			wording.Count(result.Replaced, "manifest"), f.target(name), done.Written, wording.Count(done.Files, "file"), done.SnapshotID)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -60,11 +61,11 @@ func (a *app) rollback(ctx context.Context, name, to string, f *writeFlags) erro
 		return nil
 	}
 	report(ctx, a, result, "%s %s to snapshot %d, leaving %s behind.",
-		f.verb("Rolled back", "roll back"), f.target(name), r.SnapshotID, counted(int64(len(r.LeftBehind)), "commit"))
+		f.verb("Rolled back", "roll back"), f.target(name), r.SnapshotID, wording.Count(int64(len(r.LeftBehind)), "commit"))
 	a.listCommits(ctx, r.LeftBehind, zone)
 	if result.Changed && a.forPeople() && r.FromID != 0 {
 		note("To undo this: %s rollback %s --to %d%s%s", program,
-			shellQuote(name), r.FromID, when(f.branch != "", " --branch "+shellQuote(f.branchName())), a.catalogFlags())
+			wording.ShellLine(name), r.FromID, when(f.branch != "", " --branch "+wording.ShellLine(f.branchName())), a.catalogFlags())
 	}
 	return nil
 }

@@ -88,14 +88,12 @@ func (a *app) scan(ctx context.Context, name string, f scanFlags, at ...table.Sc
 	switch {
 	case a.format.IsBinary() && !printing:
 		return errOnlyRows(a.format.Format)
-	case a.format.IsBinary() && isTerminal(os.Stdout):
+	case a.binaryToTerminal():
 		return errNotText(a.format.Format)
 	case !printing || isRegularFile(os.Stdout): // elsewhere the bar would get in among the rows
 		a.progress.begin()
 	}
-	t, err := a.openToRead(ctx, name, table.OnProgress(func(p table.Progress) {
-		a.progress.show("Scanning", p.Done, p.Total, false)
-	}))
+	t, err := a.openToRead(ctx, name, a.progress.titled("Scanning"))
 	if err != nil {
 		return err
 	}

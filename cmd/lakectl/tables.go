@@ -60,11 +60,7 @@ type readable struct {
 
 // openToRead opens a table by its name, or from the location of a metadata file.
 func (a *app) openToRead(ctx context.Context, arg string, opts ...table.Option) (r readable, err error) {
-	open := a.openTable
-	if isLocation(arg) {
-		open = a.openFile
-	}
-	if r.Table, err = open(ctx, arg, append(opts, table.Timezone(a.zone.location))); err != nil {
+	if r.Table, err = a.openTableOrFile(ctx, arg, append(opts, table.Timezone(a.zone.location))); err != nil {
 		return r, err
 	}
 	if r.entry, err = r.Entry(ctx); err != nil {
@@ -73,6 +69,13 @@ func (a *app) openToRead(ctx context.Context, arg string, opts ...table.Option) 
 	r.meta = r.entry.Metadata
 	r.zone, err = r.Zone(ctx)
 	return r, err
+}
+
+func (a *app) openTableOrFile(ctx context.Context, arg string, opts []table.Option) (*table.Table, error) {
+	if isLocation(arg) {
+		return a.openFile(ctx, arg, opts)
+	}
+	return a.openTable(ctx, arg, opts)
 }
 
 func (a *app) openFile(ctx context.Context, location string, opts []table.Option) (*table.Table, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/parallel"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -86,4 +87,4 @@ func (a *app) listPoints(ctx context.Context, name string) error {
 		func(p pointRecord) pointLine { return pointLine{p.At, p.Type, p.SnapshotID, p.Rows, p.What} })
 }
 
-func (t readable) moment(at time.Time) string { return at.In(t.zone).Format(momentLayout) }
+func (t readable) moment(at time.Time) string { return at.In(t.zone).Format(wording.MomentLayout) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -46,7 +47,7 @@ func (a *app) update(ctx context.Context, name string, set setFlag, f *editFlags
 		return err
 	}
 	a.reportWritten(ctx, &f.write, w, phrase{
-		did: "updated", do: "update", rows: counted(w.UpdatedRows, "row") + " of",
+		did: "updated", do: "update", rows: wording.Count(w.UpdatedRows, "row") + " of",
 		noRows: "no rows of", whyNone: "none matches, or all that do have those values",
 	})
 	return nil

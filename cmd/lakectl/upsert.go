@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/ingest"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
@@ -83,7 +84,7 @@ func (a *app) upsert(ctx context.Context, name string, files []string, f *upsert
 
 func (a *app) reportUpsert(ctx context.Context, f *writeFlags, w written) {
 	a.reportWritten(ctx, f, w, phrase{
-		did: "changed", do: "change", rows: counted(w.AddedRows+w.UpdatedRows+w.DeletedRows, "row") + " of",
+		did: "changed", do: "change", rows: wording.Count(w.AddedRows+w.UpdatedRows+w.DeletedRows, "row") + " of",
 		detail: fmt.Sprintf(": %s added, %s updated, %s deleted", humanize.Comma(w.AddedRows), humanize.Comma(w.UpdatedRows), humanize.Comma(w.DeletedRows)),
 		noRows: "no rows of", whyNone: "the input has nothing new",
 	})

@@ -50,8 +50,8 @@ func (f *fromChangesFlags) arguments(cmd *cobra.Command, args []string) (err err
 
 func (a *app) upsertChanges(ctx context.Context, name string, f *upsertFlags) error {
 	write, how := &f.load.write, f.merge()
-	if given := f.load.definition.firstGiven("key"); given != "" && !f.load.create {
-		return usagef("--%s describes a new table, so it needs --create", given)
+	if err := f.load.checkCreate("key"); err != nil {
+		return err
 	}
 	source, err := a.openToRead(ctx, string(f.changes.source))
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/maintenance"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/table"
@@ -56,10 +57,7 @@ type listedFault struct {
 func listFaults(faults []maintenance.Fault) []listedFault {
 	listed := make([]listedFault, len(faults))
 	for i, f := range faults {
-		listed[i] = listedFault{Kind: string(f.Kind), File: redact(f.File), Problem: redact(f.Problem)}
-		if f.SnapshotID != 0 {
-			listed[i].SnapshotID = snapshotText(&f.SnapshotID)
-		}
+		listed[i] = listedFault{string(f.Kind), wording.Redact(f.File), idOrNull(f.SnapshotID), wording.Redact(f.Problem)}
 	}
 	return listed
 }
@@ -72,17 +70,13 @@ func (a *app) verify(ctx context.Context, name string, o maintenance.VerifyOptio
 	}
 	err = a.printVerified(ctx, verified{name, r.Snapshots, r.Manifests, r.Files, r.Bytes, r.RowsRead, listFaults(r.Faults), listFaults(r.Warnings)})
 	if n := int64(len(r.Faults)); n > 0 { // even if nobody read them
-		return faultsError{fmt.Errorf("%s has %s", name, counted(n, "fault"))}
+		return faultsError{fmt.Errorf("%s has %s", name, wording.Count(n, "fault"))}
 	}
 	return err
 }
 
 func (a *app) verifyReport(ctx context.Context, name string, o maintenance.VerifyOptions) (r maintenance.VerifyReport, err error) {
-	open := a.openTable
-	if isLocation(name) {
-		open = a.openFile
-	}
-	t, err := open(ctx, name, []table.Option{table.OnProgress(func(p table.Progress) {
+	t, err := a.openTableOrFile(ctx, name, []table.Option{table.OnProgress(func(p table.Progress) {
 		if o.ReadData {
 			a.progress.show("Reading rows", p.Done, -1, false)
 		} else {
@@ -123,7 +117,7 @@ func (a *app) printVerified(ctx context.Context, v verified) error {
 		s.add("", "%s", problem)
 	}
 	fmt.Fprintf(&s, "Checked %s (%s)%s.%s\n",
-		joinPresent(counted(v.Snapshots, "snapshot"), counted(v.Manifests, "manifest"), counted(v.Files, "file")), byteSize(v.Bytes),
-		when(v.RowsRead > 0, ", and read "+counted(v.RowsRead, "row")), when(len(v.Faults) == 0, " No faults."))
+		joinPresent(wording.Count(v.Snapshots, "snapshot"), wording.Count(v.Manifests, "manifest"), wording.Count(v.Files, "file")), wording.Bytes(v.Bytes),
+		when(v.RowsRead > 0, ", and read "+wording.Count(v.RowsRead, "row")), when(len(v.Faults) == 0, " No faults."))
 	return s.print()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -75,12 +76,7 @@ func (a *app) openToWrite(ctx context.Context, name string, f *writeFlags) (*tab
 	return t, zone, err
 }
 
-func (f *writeFlags) branchName() string {
-	if f.branch == "" {
-		return metadata.Main
-	}
-	return string(f.branch)
-}
+func (f *writeFlags) branchName() string { return cmp.Or(string(f.branch), metadata.Main) }
 
 // target names what is written to, for a sentence.
 func (f *writeFlags) target(tableName string) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -65,7 +66,7 @@ func (a *app) reportWritten(ctx context.Context, f *writeFlags, w written, p phr
 		commit = " in snapshot " + *w.SnapshotID
 	}
 	if w.AddedFiles > 0 {
-		commit += fmt.Sprintf(" (%s, %s)", counted(w.AddedFiles, "file"), byteSize(w.AddedBytes))
+		commit += fmt.Sprintf(" (%s, %s)", wording.Count(w.AddedFiles, "file"), wording.Bytes(w.AddedBytes))
 	}
 	report(ctx, a, w, "%s %s %s%s%s.%s", opening, p.rows, target, p.detail, commit, f.quarantined(w.QuarantinedRows, w.quarantine))
 }
@@ -75,5 +76,5 @@ func (f *writeFlags) quarantined(rows int64, table string) string {
 	if rows == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" %s %s in %s.", f.verb("Quarantined", "quarantine"), counted(rows, "bad row"), table)
+	return fmt.Sprintf(" %s %s in %s.", f.verb("Quarantined", "quarantine"), wording.Count(rows, "bad row"), table)
 }
