@@ -53,10 +53,3 @@ func (f *batchFlags) options(ctx context.Context, in *input, zone *time.Location
 	}
 	return []table.Option{table.Batch(string(f.writer), f.number.value, strings.Join(checkpoint, " "))}, nil
 }
-
-func fencedHint(e *table.FencedError) string {
-	if e.Batch == e.Last.Batch {
-		return "That batch had other input, another command or condition, or other flags for reading it, filled columns or --timezone."
-	}
-	return "Only the last batch can be sent again. 'lakectl describe' shows where each writer stands."
-}

@@ -10,4 +10,15 @@
 // results into text. What they share is on [app]: the settings, the catalog, which
 // is opened when first needed, and the output. Results go to standard output, and
 // all else to standard error.
+//
+// The files that are no command's are these:
+//
+//   - root.go lists the commands, and settings.go and tables.go find what they work on.
+//   - flags*.go hold the kinds of flag, and write.go, load.go and input.go the sets of
+//     flags that several commands offer.
+//   - print*.go write results, each as a sentence or a table for people, or else as a
+//     struct whose tags name its fields in JSON and CSV.
+//   - exit.go turns an error into a status, and hints.go into the way out.
+//
+// A command is tested by a script in testdata/script, which runs it as a user would.
 package main

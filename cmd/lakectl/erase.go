@@ -217,12 +217,3 @@ func (a *app) runErasure(ctx context.Context, name string, plan *maintenance.Era
 	}
 	return nil
 }
-
-func erasureHint(err error) string {
-	tag, consumer := errors.Is(err, maintenance.ErrTagHoldsRows), errors.Is(err, maintenance.ErrConsumerInTheWay)
-	if errors.Is(err, maintenance.ErrNotErased) {
-		return "Deal with the files named above, and run this again: it checks them anew."
-	}
-	return strings.TrimSpace(when(tag, "To drop a tag with the rows, name it with --drop-tag. ") + when(consumer,
-		"Erase with --rewrite-only, let each consumer read and acknowledge the deletion, and erase again; or give it up with 'lakectl changes TABLE --consumer NAME --drop'."))
-}

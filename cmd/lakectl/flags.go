@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -52,19 +51,6 @@ func errOnlyRows(format output.Format) error {
 
 func errNotText(format output.Format) error {
 	return usagef("-o %s is not text; send it to a file or a pipe", format)
-}
-
-// zoneFlag holds nil until it is set.
-type zoneFlag struct{ location *time.Location }
-
-func (f *zoneFlag) Type() string   { return "ZONE" }
-func (f *zoneFlag) String() string { return "" }
-
-func (f *zoneFlag) Set(text string) (err error) {
-	if f.location, err = time.LoadLocation(text); err != nil {
-		return errors.New("name a zone such as Europe/Oslo, UTC or Local")
-	}
-	return nil
 }
 
 // pairsFlag gathers a repeated K=V. pflag's own would also split values at commas.

@@ -5,7 +5,6 @@ import (
 	"math"
 	"path"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -196,22 +195,4 @@ func commitIDs(events []table.Event) []string {
 		ids[i] = idText(e.SnapshotID)
 	}
 	return ids
-}
-
-// idText returns an ID as a string, since JSON readers round numbers so large.
-func idText(id int64) string { return strconv.FormatInt(id, 10) }
-
-func idOrNull(id int64) *string {
-	if id == 0 {
-		return nil
-	}
-	return new(idText(id))
-}
-
-// known returns nil for the -1 that stands for a count that nobody recorded.
-func known(count int64) *int64 {
-	if count < 0 {
-		return nil
-	}
-	return &count
 }

@@ -2,16 +2,13 @@ package main
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/metadata"
-	"github.com/lakekit/lakekit/schema"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -97,27 +94,4 @@ func (a *app) inspect(ctx context.Context, name, view string, f inspectFlags) er
 		return printListing(ctx, p, parallel.Values(manifests), manifestRecordOf, manifestLineOf)
 	}
 	return a.printRefs(ctx, t, func(r table.RefInfo) bool { return f.at == "" || at != nil && r.SnapshotID == at.ID })
-}
-
-// printListing streams items as lines for people, or else as records.
-func printListing[T, Record, Line any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], record func(T) Record, line func(T) Line) error {
-	if p.Format == output.Table {
-		return printEach(ctx, p, items, line)
-	}
-	return printEach(ctx, p, items, record)
-}
-
-func printEach[T, Row any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], row func(T) Row) error {
-	s, err := schema.Of[Row]()
-	if err != nil {
-		return err
-	}
-	rows := table.Seq2(func(yield func(Row, error) bool) {
-		for item, err := range items {
-			if !yield(row(item), err) {
-				return
-			}
-		}
-	})
-	return output.Rows(ctx, p, s, rows(ctx, s, p.Zone))
 }

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/lakekit/lakekit/filter"
-	"github.com/lakekit/lakekit/ingest"
 	"github.com/lakekit/lakekit/schema"
 )
 
@@ -18,12 +15,6 @@ func (f *writeFlags) noteEvolved(changes []schema.Difference) {
 			note("%s column %q from %s to %s.", f.verb("Widened", "widen"), c.Column, c.From, c.To)
 		}
 	}
-}
-
-// isUnknownColumn reports whether err is about a file's column that the table lacks.
-func isUnknownColumn(err error) bool {
-	_, inFile := errors.AsType[*ingest.Error](err)
-	return inFile && errors.Is(err, schema.ErrNoColumn)
 }
 
 // columnsIn returns the columns that a condition tests. If it is malformed, the write says so.

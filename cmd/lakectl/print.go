@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"iter"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/lakekit/lakekit/internal/output"
 	"github.com/lakekit/lakekit/internal/wording"
+	"github.com/lakekit/lakekit/schema"
+	"github.com/lakekit/lakekit/table"
 )
 
 // errReaderLeft is a write to standard output after its reader, such as head, has
@@ -69,27 +70,6 @@ func safeLine(format string, args ...any) string {
 	return output.Printable(wording.Redact(fmt.Sprintf(format, args...)))
 }
 
-// when returns text, or nothing, for [joinPresent].
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-func joinPresent(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
-}
-
-// pairs returns each K=V in order.
-func pairs(m map[string]string) []string {
-	var list []string
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		list = append(list, key+"="+m[key])
-	}
-	return list
-}
-
 // summary is lines of a label and its text, for people.
 type summary struct{ strings.Builder }
 
@@ -106,3 +86,26 @@ func (s *summary) print() error {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// printListing streams items as lines for people, or else as records.
+func printListing[T, Record, Line any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], record func(T) Record, line func(T) Line) error {
+	if p.Format == output.Table {
+		return printEach(ctx, p, items, line)
+	}
+	return printEach(ctx, p, items, record)
+}
+
+func printEach[T, Row any](ctx context.Context, p output.Printer, items iter.Seq2[T, error], row func(T) Row) error {
+	s, err := schema.Of[Row]()
+	if err != nil {
+		return err
+	}
+	rows := table.Seq2(func(yield func(Row, error) bool) {
+		for item, err := range items {
+			if !yield(row(item), err) {
+				return
+			}
+		}
+	})
+	return output.Rows(ctx, p, s, rows(ctx, s, p.Zone))
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -114,14 +113,6 @@ func (a *app) refCreateCommand(k refKind) *cobra.Command {
 	return cmd
 }
 
-// pointAt returns the zero Point, which is the present, for a flag that was not given.
-func pointAt(when textFlag) table.Point {
-	if when == "" {
-		return table.Point{}
-	}
-	return table.At(string(when))
-}
-
 func (a *app) refDropCommand(k refKind) *cobra.Command {
 	var ifExists bool
 	cmd := &cobra.Command{
@@ -201,64 +192,4 @@ func (a *app) printRefs(ctx context.Context, t readable, keep func(table.RefInfo
 			when(r.MinSnapshotsToKeep > 0, "at least "+wording.Count(int64(r.MinSnapshotsToKeep), "snapshot")),
 		)}
 	})
-}
-
-// ageFlag is a length of time that is more than none.
-type ageFlag time.Duration
-
-func (f *ageFlag) Type() string   { return "AGE" }
-func (f *ageFlag) String() string { return "" }
-
-func (f *ageFlag) Set(text string) error {
-	d, err := table.ParseDuration(text)
-	if *f = ageFlag(d); err == nil && d == 0 {
-		return errors.New("it must be more than none")
-	}
-	return err
-}
-
-// ageText spells milliseconds as [ageFlag] reads them.
-func ageText(ms int64) string {
-	const day = 24 * 60 * 60 * 1000
-	rest := (time.Duration(ms%day) * time.Millisecond).String()
-	rest = strings.Replace(strings.Replace(rest, "m0s", "m", 1), "h0m", "h", 1)
-	return when(ms >= day, fmt.Sprint(ms/day, "d")) + when(ms%day > 0, rest)
-}
-
-// completeRefFlag offers the refs of the table that the command line has named.
-func (a *app) completeRefFlag(cmd *cobra.Command, flag string, kind metadata.RefType) {
-	// This fails only for a flag that does not exist, which the tests would show.
-	_ = cmd.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return completeFirst(cmd, nil, typed, func(ctx context.Context) ([]string, error) { return a.refNames(ctx, args, kind) })
-	})
-}
-
-// completeTableThenRef leaves out main, which cannot be dropped or published.
-func (a *app) completeTableThenRef(kind metadata.RefType) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			return a.completeTable(cmd, args, typed)
-		}
-		return completeFirst(cmd, args[1:], typed, func(ctx context.Context) ([]string, error) {
-			names, err := a.refNames(ctx, args, kind)
-			return slices.DeleteFunc(names, func(name string) bool { return name == metadata.Main }), err
-		})
-	}
-}
-
-func (a *app) refNames(ctx context.Context, args []string, kind metadata.RefType) (names []string, err error) {
-	if len(args) == 0 {
-		return nil, nil
-	}
-	t, err := a.openToRead(ctx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	refs, err := t.Refs(ctx)
-	for _, r := range refs {
-		if kind == anyRef || r.Type == kind {
-			names = append(names, r.Name)
-		}
-	}
-	return names, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/catalog/sqlite"
+	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/storage"
 	"github.com/lakekit/lakekit/table"
@@ -103,3 +104,5 @@ func tableName(arg string) (catalog.Ident, error) {
 	}
 	return catalog.ParseIdent(arg)
 }
+
+func (t readable) moment(at time.Time) string { return at.In(t.zone).Format(wording.MomentLayout) }

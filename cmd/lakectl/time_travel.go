@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lakekit/lakekit/internal/parallel"
-	"github.com/lakekit/lakekit/internal/wording"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -86,5 +85,3 @@ func (a *app) listPoints(ctx context.Context, name string) error {
 	return printListing(ctx, a.printer(t.zone), parallel.Values(points), func(p pointRecord) pointRecord { return p },
 		func(p pointRecord) pointLine { return pointLine{p.At, p.Type, p.SnapshotID, p.Rows, p.What} })
 }
-
-func (t readable) moment(at time.Time) string { return at.In(t.zone).Format(wording.MomentLayout) }

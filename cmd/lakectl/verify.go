@@ -33,9 +33,6 @@ lists every fault with its file, and exits with 3 if there is one.`,
 	return cmd
 }
 
-// faultsError ends a command that looked, and found faults.
-type faultsError struct{ error }
-
 type verified struct {
 	Table     string        `iceberg:"table"`
 	Snapshots int64         `iceberg:"snapshots"`
