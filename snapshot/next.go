@@ -85,7 +85,7 @@ func Next(ctx context.Context, files storage.Files, batch *storage.Batch, meta *
 		snap.FirstRowID, snap.AddedRows = new(meta.NextRowID), new(int64(0))
 	}
 	b := &builder{
-		source: source{files, meta}, settings: settings, tally: tally{partitions: places{}},
+		source: source{files, meta}, settings: settings, tally: tally{partitions: partitionSet{}},
 		batch: batch, snap: snap, attempt: uuid.NewString(),
 	}
 	list, err := b.writeManifests(ctx, parent, c)

@@ -21,10 +21,10 @@ type fileID struct {
 
 func idOf(f *manifest.DataFile) fileID { return fileID{f.Path, f.ContentOffset} }
 
-// places is a set of partitions: their tuples, by spec ID and key.
-type places map[int]map[string]partition.Tuple
+// partitionSet is a set of partitions: their tuples, by spec ID and key.
+type partitionSet map[int]map[string]partition.Tuple
 
-func (p places) add(f *manifest.DataFile) {
+func (p partitionSet) add(f *manifest.DataFile) {
 	if p[f.SpecID] == nil {
 		p[f.SpecID] = map[string]partition.Tuple{}
 	}
@@ -39,7 +39,7 @@ type remover struct {
 	vectors map[string]bool // the data files that get a vector
 
 	// The partitions in which to look through manifests of each content.
-	dataPlaces, deletePlaces places
+	dataPartitions, deletePartitions partitionSet
 
 	sharedPuffins func() (map[string]bool, error) // see puffinsInUse
 
@@ -50,12 +50,12 @@ type remover struct {
 func (b *builder) newRemover(c Change) (*remover, error) {
 	r := &remover{
 		builder: b, data: map[string]bool{}, deletes: map[fileID]bool{}, vectors: map[string]bool{},
-		dataPlaces: places{}, deletePlaces: places{}, found: map[fileID]bool{},
+		dataPartitions: partitionSet{}, deletePartitions: partitionSet{}, found: map[fileID]bool{},
 	}
 	for i := range c.Removed {
 		f := &c.Removed[i]
-		if r.deletePlaces.add(f); f.Content == manifest.Data {
-			r.dataPlaces.add(f)
+		if r.deletePartitions.add(f); f.Content == manifest.Data {
+			r.dataPartitions.add(f)
 			r.data[f.Path] = true
 		} else {
 			r.deletes[idOf(f)] = true
@@ -66,7 +66,7 @@ func (b *builder) newRemover(c Change) (*remover, error) {
 			if r.vectors[f.Target()] {
 				return nil, fmt.Errorf("the change gives data file %s two deletion vectors, and it can have only one", f.Target())
 			}
-			r.deletePlaces.add(f)
+			r.deletePartitions.add(f)
 			r.vectors[f.Target()] = true
 		}
 	}
@@ -119,9 +119,9 @@ func (b *builder) remove(ctx context.Context, list []manifest.File, c Change) ([
 
 // mayHold judges a manifest by its partition summaries.
 func (r *remover) mayHold(m *manifest.File) bool {
-	tuples := r.dataPlaces[m.SpecID]
+	tuples := r.dataPartitions[m.SpecID]
 	if m.Deletes {
-		tuples = r.deletePlaces[m.SpecID]
+		tuples = r.deletePartitions[m.SpecID]
 	}
 	if len(tuples) == 0 {
 		return false

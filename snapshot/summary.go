@@ -44,7 +44,7 @@ func (s *sizes) deleteFiles() int64 { return s.positionFiles + s.vectors + s.equ
 type tally struct {
 	added, removed sizes
 	lifted         int64 // removed deletes whose data files may stay
-	partitions     places
+	partitions     partitionSet
 }
 
 func (t *tally) add(f *manifest.DataFile) {
