@@ -35,12 +35,11 @@ type store struct {
 	client            *google.Client
 	payer             string
 	readKey, writeKey []byte
-	buckets           sync.Map // name to *gcsBucket
 }
 
 func open(properties map[string]string) (storage.Store, error) {
 	s := &store{Vended: bucket.NewVended(properties), payer: properties["gcs.user-project"]}
-	s.Store = bucket.NewStore(s.locate)
+	s.Store = bucket.NewStore(bucket.ByName("gs", s.newBucket))
 	if isTrue(properties["gcs.requester-pays"]) {
 		s.payer = cmp.Or(s.payer, properties["gcs.project-id"])
 	}
@@ -121,22 +120,4 @@ func (s *store) signer(properties map[string]string) func(*http.Request) error {
 		}
 		return err
 	}
-}
-
-func (s *store) locate(ctx context.Context, location string) (bucket.Bucket, string, error) {
-	_, rest, _ := strings.Cut(location, "://")
-	name, key, _ := strings.Cut(rest, "/")
-	if name == "" {
-		return nil, "", errors.New("it names no bucket; write gs://BUCKET/PATH")
-	}
-	known, ok := s.buckets.Load(name)
-	if !ok {
-		b, err := s.newBucket(ctx, name)
-		if err != nil {
-			return nil, "", err
-		}
-		known, _ = s.buckets.LoadOrStore(name, b)
-	}
-	b, _ := known.(*gcsBucket)
-	return b, key, nil
 }

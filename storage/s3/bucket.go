@@ -39,7 +39,7 @@ type s3Bucket struct {
 	unconditional atomic.Bool // the server does not know If-None-Match
 }
 
-func newBucket(ctx context.Context, s *store, name string) (*s3Bucket, error) {
+func (s *store) newBucket(ctx context.Context, name string) (*s3Bucket, error) {
 	reader, err := s3blob.OpenBucket(ctx, s.client, name, nil)
 	b := &s3Bucket{settings: s.settings, name: &name, client: s.client, keys: s.keys, reader: reader}
 	b.region.Store(aws.String(s.client.Options().Region))

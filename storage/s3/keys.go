@@ -12,12 +12,12 @@ import (
 
 	"github.com/lakekit/lakekit/internal/awsconfig"
 	"github.com/lakekit/lakekit/storage"
+	"github.com/lakekit/lakekit/storage/internal/bucket"
 )
 
-const renewAhead = 5 * time.Minute
-
 // renewedKeys gives the configured credentials until they near their end, and
-// from then on those that renew fetches.
+// from then on those that renew fetches. Unlike a token in a [bucket.Vended], they are
+// several properties that change together, and S3 can call them expired before their time.
 type renewedKeys struct {
 	configured aws.CredentialsProvider
 	renew      storage.Renew // may be nil
@@ -43,7 +43,7 @@ func (k *renewedKeys) readExpiry(properties map[string]string) {
 }
 
 func (k *renewedKeys) schedule() {
-	k.renewAt = k.expires.Add(-min(renewAhead, time.Until(k.expires)/2))
+	k.renewAt = k.expires.Add(-min(bucket.RenewAhead, time.Until(k.expires)/2))
 }
 
 // Retrieve implements [aws.CredentialsProvider].

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	renewAhead = 5 * time.Minute
+	// RenewAhead is how long before they expire credentials may be renewed.
+	RenewAhead = 5 * time.Minute
 	// renewPause spares a catalog that is down, or whose tokens are always about to expire.
 	renewPause = 10 * time.Second
 )
@@ -43,7 +44,7 @@ func (v *Vended) Token(ctx context.Context, key, expiryKey string) (string, erro
 		return v.properties[key], nil
 	}
 	left := time.Until(time.UnixMilli(ms))
-	if v.renew == nil || left > renewAhead || left > 0 && time.Since(v.asked) < renewPause {
+	if v.renew == nil || left > RenewAhead || left > 0 && time.Since(v.asked) < renewPause {
 		return v.properties[key], nil
 	}
 	v.asked = time.Now()
