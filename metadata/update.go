@@ -6,77 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
-
-	"github.com/google/uuid"
 )
 
 // An Update is one step from a version of a table's metadata to the next.
 type Update interface {
 	apply(d *draft) error
-}
-
-// A draft is the version that Apply is building. It starts as a shallow copy, so
-// an update replaces the maps and slices that it changes.
-type draft struct {
-	Table
-	base      *Table
-	movedMain bool
-	removed   map[int64]bool // the snapshots that finish takes out
-	received  received
-}
-
-// Apply returns the version that follows t. The file is where t is stored, which
-// enters the metadata log; it is empty if t has never been stored. It fails with
-// [ErrConflict] or [ErrBadUpdate].
-func (t *Table) Apply(file string, now time.Time, updates ...Update) (*Table, error) {
-	d := &draft{Table: *t, base: t}
-	d.LastUpdatedMs = t.NextTimestampMs(now)
-	if err := d.applyAll(updates); err != nil {
-		return nil, refuse(err)
-	}
-	if file != "" {
-		if err := d.logFile(file); err != nil {
-			return nil, err
-		}
-	}
-	next := d.Table // a copy, or each version would keep all earlier ones in memory
-	return &next, nil
-}
-
-func (d *draft) applyAll(updates []Update) error {
-	if err := checkOffers(updates); err != nil {
-		return err
-	}
-	for _, u := range updates {
-		if err := u.apply(d); err != nil {
-			return err
-		}
-	}
-	return d.finish()
-}
-
-// finish does what depends on all of a commit's updates.
-func (d *draft) finish() error {
-	if err := d.dropRemoved(); err != nil {
-		return err
-	}
-	if d.FormatVersion > 1 && d.UUID == "" {
-		d.UUID = uuid.NewString()
-	}
-	return d.checkReceived()
-}
-
-func (d *draft) logFile(file string) error {
-	keep, err := PreviousVersionsMax.Get(d.Properties)
-	if err != nil {
-		return err
-	}
-	at := max(d.base.LastUpdatedMs, lastTimestampMs(d.metadataLog))
-	log, err := appendEntry(d.metadataLog, FileLogEntry{at, file})
-	// Like Java, keep at least one: a writer finds its own commit by it.
-	d.metadataLog = log[max(0, int64(len(log))-max(keep, 1)):]
-	return err
 }
 
 // AddSnapshot adds a snapshot, and moves no ref to it. It fails with [ErrConflict]
@@ -114,8 +48,8 @@ func (u AddSnapshot) apply(d *draft) error {
 		return err
 	}
 	stored := &storedSnapshot{id: s.ID, raw: raw}
-	d.snapshots = append(slices.Clip(d.snapshots), stored)
-	d.byID = slices.Insert(slices.Clip(d.byID), position, stored)
+	d.ownSnapshots()
+	d.snapshots, d.byID = append(d.snapshots, stored), slices.Insert(d.byID, position, stored)
 	d.LastSequenceNumber = s.SequenceNumber
 	d.LastUpdatedMs = max(d.LastUpdatedMs, s.TimestampMs)
 	return nil
@@ -138,7 +72,7 @@ func (u SetSnapshotRef) apply(d *draft) error {
 	if err := d.checkRef(u.Name, ref); err != nil {
 		return err
 	}
-	d.Refs = maps.Clone(d.Refs)
+	d.ownRefs()
 	d.Refs[u.Name] = ref
 	if u.Name != Main || existed && old.SnapshotID == u.SnapshotID {
 		return nil
@@ -173,7 +107,7 @@ type RemoveSnapshotRef struct {
 }
 
 func (u RemoveSnapshotRef) apply(d *draft) error {
-	d.Refs, d.refUnknown = maps.Clone(d.Refs), maps.Clone(d.refUnknown)
+	d.ownRefs()
 	delete(d.Refs, u.Name)
 	delete(d.refUnknown, u.Name)
 	if u.Name == Main {
@@ -188,7 +122,7 @@ type RemoveProperties struct {
 }
 
 func (u RemoveProperties) apply(d *draft) error {
-	d.Properties = maps.Clone(d.Properties)
+	d.ownProperties()
 	for _, key := range u.Removals {
 		delete(d.Properties, key)
 	}
@@ -204,7 +138,7 @@ func (u SetProperties) apply(d *draft) error {
 	if err := checkProperties(u.Updates); err != nil {
 		return err
 	}
-	d.Properties = maps.Clone(d.Properties)
+	d.ownProperties()
 	maps.Copy(d.Properties, u.Updates)
 	return nil
 }
