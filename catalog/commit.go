@@ -57,7 +57,7 @@ func (c *pointerCatalog) commit(ctx context.Context, parts []part) ([]*Entry, er
 		if won {
 			for i, p := range parts {
 				if !p.checkOnly {
-					c.saw(next[i])
+					c.saw(next[i], p.base.Location)
 					c.superseded.sweep(ctx, p.base, next[i])
 				}
 			}

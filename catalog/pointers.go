@@ -56,6 +56,7 @@ type pointerCatalog struct {
 }
 
 func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
+	before := c.seen.location(name)
 	location, err := c.pointers.Get(ctx, name)
 	if errors.Is(err, ErrNoTable) {
 		c.forget(name)
@@ -70,7 +71,7 @@ func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 		entry, err := ReadEntry(ctx, c.config.Files, location)
 		if err == nil {
 			entry.Name = name
-			c.saw(entry)
+			c.saw(entry, before)
 			return entry, nil
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -179,7 +180,7 @@ func (c *pointerCatalog) Register(ctx context.Context, name Ident, location stri
 	case !won:
 		return nil, c.takenBy(ctx, name, ErrTableExists)
 	}
-	c.saw(entry)
+	c.saw(entry, c.seen.location(name))
 	return entry, nil
 }
 

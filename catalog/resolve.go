@@ -82,7 +82,7 @@ func (c *pointerCatalog) preempt(ctx context.Context, s swap) error {
 	base.Name = first.Name
 	next, won, err := c.attempt(ctx, []part{{base: base}})
 	if won {
-		c.saw(next[0])
+		c.saw(next[0], base.Location)
 	}
 	return err
 }

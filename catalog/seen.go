@@ -15,10 +15,10 @@ type seenTables struct {
 type sighting struct{ uuid, location string }
 
 // saw keeps one version of each table in the cache. Otherwise a busy table's
-// past would push out manifests that are still in use.
-func (c *pointerCatalog) saw(e *Entry) {
-	now := sighting{e.Metadata.UUID, e.Location}
-	c.release(c.seen.put(e.Name, now), now)
+// past would push out manifests that are still in use. before is the location that
+// was known when the call that found e began: another call may have overtaken it.
+func (c *pointerCatalog) saw(e *Entry, before string) {
+	c.release(c.seen.advance(e.Name, sighting{e.Metadata.UUID, e.Location}, before))
 }
 
 // forget drops all that is kept in memory for a name that no table has any more.
@@ -33,10 +33,28 @@ func (c *pointerCatalog) release(old, now sighting) {
 	}
 }
 
-// put returns the sighting that made way, if any.
-func (s *seenTables) put(name Ident, now sighting) sighting {
+func (s *seenTables) location(name Ident) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.byName[name].location
+}
+
+// advance returns the sighting that made way, if any, and the one that stands. Numbers
+// alone cannot tell that one is late, since a table can be registered at an earlier file.
+func (s *seenTables) advance(name Ident, now sighting, before string) (old, stands sighting) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if other := s.byName[name]; other.location != before && other.uuid == now.uuid {
+		theirs, _ := versionOf(other.location)
+		if ours, numbered := versionOf(now.location); numbered && ours < theirs {
+			return now, other
+		}
+	}
+	return s.put(name, now), now
+}
+
+// put returns the sighting that made way, if any. Its caller holds the lock.
+func (s *seenTables) put(name Ident, now sighting) sighting {
 	if s.byName == nil {
 		s.byName = map[Ident]sighting{}
 	}
@@ -62,6 +80,6 @@ func (s *seenTables) take(name Ident) sighting {
 
 func (s *seenTables) rename(from, to Ident) {
 	if old := s.take(from); old.location != "" {
-		s.put(to, old)
+		s.advance(to, old, "")
 	}
 }

@@ -132,7 +132,7 @@ func (c servedCatalog) Reregister(ctx context.Context, name Ident, location stri
 		case err != nil:
 			return nil, fmt.Errorf("register %s: %w", name, err)
 		case won:
-			c.saw(entry)
+			c.saw(entry, current)
 			return entry, nil
 		}
 	}

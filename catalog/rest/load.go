@@ -92,8 +92,17 @@ func (c *restCatalog) fetch(ctx context.Context, id identifier, whole bool) (v v
 	if v.Location == "" {
 		return v, errors.New("the catalog does not say where its metadata file is")
 	}
-	c.saw(id.ident(), v, etag)
+	if whole || !c.overtaken(id.ident(), last, v) {
+		c.saw(id.ident(), v, etag)
+	}
 	return v, nil
+}
+
+// overtaken tells whether another call saw a later version while v was on its way.
+func (c *restCatalog) overtaken(name catalog.Ident, before sighting, v version) bool {
+	now := c.lastSeen(name).location
+	other := c.cached(now)
+	return now != before.location && now != v.Location && other != nil && other.LastUpdatedMs >= v.meta.LastUpdatedMs
 }
 
 func (c *restCatalog) entry(name catalog.Ident, v version) (*catalog.Entry, error) {
