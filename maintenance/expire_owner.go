@@ -2,7 +2,9 @@ package maintenance
 
 import (
 	"context"
+	"slices"
 
+	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/table"
 )
 
@@ -20,18 +22,21 @@ func checkSoleHistory(ctx context.Context, t *table.Table) error {
 	if err := checkInPlace(entry); err != nil {
 		return err
 	}
-	survey, err := t.Catalog().Survey(ctx)
+	c, err := censusOf(ctx, t.Catalog(), entry, false)
+	if err == nil && slices.ContainsFunc(c.besides(entry.Location), func(p catalog.Pointer) bool { return isOther(p, entry) }) {
+		c, err = takeCensus(ctx, t.Catalog()) // the file that a shared census names may be gone by now
+	}
 	if err != nil {
 		return err
 	}
-	own := folderOfFile(entry.Location).place
-	for _, p := range survey.Pointers {
-		if p.Location != "" && (p.OtherCatalog != "" || p.Name != entry.Name) && folderOfFile(p.Location).place == own {
-			if _, err := checkNeighbour(ctx, entry, nil, p); err != nil {
-				return err
-			}
+	for _, p := range c.besides(entry.Location) {
+		switch other, err := readNeighbour(ctx, entry, p); {
+		case err != nil:
+			return err
+		case isOther(p, entry) && other.uuid != "" && other.uuid == entry.Metadata.UUID:
+			return errSameUUID(p)
 		}
 	}
-	_, err = checkNoCopyAtHome(ctx, survey, entry)
+	_, err = checkNoCopyAtHome(ctx, c.Survey, entry)
 	return err
 }

@@ -126,6 +126,7 @@ func Maintain(ctx context.Context, cat catalog.Catalog, target string, o Maintai
 	for _, name := range names {
 		report.Tables = append(report.Tables, MaintainedTable{Table: name.String(), Status: MaintainSkipped})
 	}
+	cat = &surveyedCatalog{Catalog: cat}
 	for _, pass := range maintainPasses {
 		for i := range report.Tables {
 			for _, operation := range pass {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lakekit/lakekit/catalog"
 	"github.com/lakekit/lakekit/metadata"
@@ -64,11 +61,14 @@ func checkSoleOwner(ctx context.Context, cat catalog.Catalog, entry *catalog.Ent
 	if err := checkInPlace(entry); err != nil {
 		return h, err
 	}
-	survey, err := checkNeighbours(ctx, cat, entry)
+	c, err := censusOf(ctx, cat, entry, true)
+	if err == nil {
+		err = c.checkApart(entry)
+	}
 	if err != nil {
 		return h, err
 	}
-	return checkNoCopyAtHome(ctx, survey, entry)
+	return checkNoCopyAtHome(ctx, c.Survey, entry)
 }
 
 // checkNoCopyAtHome looks for a copy of the table around its catalog.
@@ -129,73 +129,4 @@ func checkNoCopyIn(ctx context.Context, warehouse ownFolder, entry *catalog.Entr
 		}
 	}
 	return nil
-}
-
-// checkNeighbours compares a table with every other entry in its catalog's database.
-func checkNeighbours(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry) (survey catalog.Survey, err error) {
-	own := foldersOf(entry.Metadata).roots()
-	var unread []catalog.Pointer
-	for range maxWalks {
-		if survey, err = cat.Survey(ctx); err != nil {
-			return survey, err
-		}
-		// A file that is gone is a damaged table's, unless its pointer has moved on.
-		if unread != nil && !slices.ContainsFunc(unread, func(p catalog.Pointer) bool { return !slices.Contains(survey.Pointers, p) }) {
-			return survey, nil
-		}
-		gone := make([]bool, len(survey.Pointers))
-		group, running := errgroup.WithContext(ctx)
-		group.SetLimit(listsInFlight)
-		for i, p := range survey.Pointers {
-			if p.Location != "" && (p.OtherCatalog != "" || p.Name != entry.Name) {
-				group.Go(func() (err error) {
-					gone[i], err = checkNeighbour(running, entry, own, p)
-					return err
-				})
-			}
-		}
-		if err := group.Wait(); err != nil || !slices.Contains(gone, true) {
-			return survey, err
-		}
-		unread = nil
-		for i, p := range survey.Pointers {
-			if gone[i] {
-				unread = append(unread, p)
-			}
-		}
-	}
-	return survey, fmt.Errorf("cannot tell which folders %s uses: its metadata keeps changing", describePointer(unread[0]))
-}
-
-// checkNeighbour judges a view or a damaged table by its pointer alone, so that one
-// such entry does not stop the upkeep of all the rest.
-func checkNeighbour(ctx context.Context, entry *catalog.Entry, own []ownFolder, p catalog.Pointer) (gone bool, err error) {
-	theirs := []ownFolder{folderOfFile(p.Location)}
-	if !p.View {
-		other, err := catalog.ReadEntry(ctx, entry.Files, p.Location)
-		switch gone = errors.Is(err, fs.ErrNotExist); {
-		case gone, errors.Is(err, metadata.ErrInvalid), errors.Is(err, storage.ErrNoBackend):
-		case err != nil:
-			return false, fmt.Errorf("cannot tell which folders %s uses: %w", describePointer(p), err)
-		case other.Metadata.UUID != "" && other.Metadata.UUID == entry.Metadata.UUID:
-			return false, fmt.Errorf("%w: %s has the same UUID; drop one of the two names, keeping the files", ErrShared, describePointer(p))
-		default:
-			theirs = append(foldersOf(other.Metadata).roots(), theirs...)
-		}
-	}
-	for _, a := range own {
-		for _, b := range theirs {
-			if a.holds(b.place) || b.holds(a.place) {
-				return false, fmt.Errorf("%w: its folder %s overlaps %s, which %s uses", ErrShared, a.location, b.location, describePointer(p))
-			}
-		}
-	}
-	return gone, nil
-}
-
-func describePointer(p catalog.Pointer) string {
-	if p.OtherCatalog != "" {
-		return fmt.Sprintf("%s in the catalog %q", p.Name, p.OtherCatalog)
-	}
-	return p.Name.String()
 }
