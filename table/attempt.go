@@ -25,6 +25,7 @@ type attempt struct {
 	next    *nextSnapshot
 
 	checksRequired bool
+	refsRequired   map[string]bool
 }
 
 // A nextSnapshot is still open, so that appends can share it.
@@ -58,7 +59,7 @@ const (
 )
 
 func newAttempt(ctx context.Context, base *catalog.Entry) *attempt {
-	return &attempt{ctx: ctx, base: base, draft: base.Metadata, batch: storage.NewBatch(ctx, base.Files.Store)}
+	return &attempt{ctx: ctx, base: base, draft: base.Metadata, batch: storage.NewBatch(ctx, base.Files.Store), refsRequired: map[string]bool{}}
 }
 
 // require adds an assumption about the base.
@@ -68,6 +69,10 @@ func (a *attempt) require(r metadata.Requirement) {
 
 // requireRef assumes that a branch or tag is where the base has it, or absent.
 func (a *attempt) requireRef(name string) {
+	if a.refsRequired[name] {
+		return
+	}
+	a.refsRequired[name] = true
 	r := metadata.AssertRefSnapshotID{Ref: name}
 	if ref, ok := a.base.Metadata.Refs[name]; ok {
 		r.SnapshotID = &ref.SnapshotID

@@ -49,23 +49,26 @@ func (a *attempt) expire(e Expiry) error {
 	if slices.Contains(e.Refs, metadata.Main) {
 		return errDropMain
 	}
+	l, expiring := newLineage(meta), slices.Sorted(slices.Values(e.Refs))
 	for _, name := range slices.Sorted(maps.Keys(meta.Refs)) {
 		a.requireRef(name)
-		switch {
-		case slices.Contains(e.Refs, name):
+		switch _, expires := slices.BinarySearch(expiring, name); {
+		case expires:
 			a.update(metadata.RemoveSnapshotRef{Name: name})
-			a.forgetRecords(meta, name)
+			a.forgetRecords(l, name)
 		case meta.Refs[name].Type == metadata.Branch:
-			a.settleRecords(meta, name)
+			if err := a.settleRecords(l, name); err != nil {
+				return err
+			}
 		case !isSettledTag(meta, name):
 			id := meta.Refs[name].SnapshotID
-			if err := a.carryRecords(meta, name, id); err != nil {
+			if err := a.carryRecords(l, name, id); err != nil {
 				return err
 			}
 			a.update(metadata.SetProperties{Updates: map[string]string{settledTagPrefix + name: strconv.FormatInt(id, 10)}})
 		}
 	}
-	if err := a.settleStumps(meta, e.Snapshots); err != nil {
+	if err := a.settleStumps(l, e.Snapshots); err != nil {
 		return err
 	}
 	a.update(metadata.RemoveSnapshots{SnapshotIDs: e.Snapshots})
@@ -75,15 +78,19 @@ func (a *attempt) expire(e Expiry) error {
 // settleRecords stores where a branch's writers stand, while the snapshots still tell.
 // Another engine's rollback or fast-forward leaves the properties behind, and those are
 // trusted once the snapshots are gone.
-func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
-	head := meta.Refs[branch].SnapshotID
-	for _, writer := range writersAt(meta, head, branch) {
+func (a *attempt) settleRecords(l *lineage, branch string) error {
+	meta := l.meta
+	head, err := l.find(meta.Refs[branch].SnapshotID)
+	if err != nil {
+		return err
+	}
+	for _, writer := range l.writersAt(head, branch) {
 		key := writerProperty(branch, writer)
 		stored, err := decodeRecord[storedRecord](meta.Properties, key)
 		if err != nil { // which stops that writer, now as later
 			continue
 		}
-		record, err := recordAt(meta, head, writer, stored)
+		record, err := l.recordAt(head, writer, stored)
 		if err != nil && stored != nil {
 			record = stored.distrusted()
 		}
@@ -94,6 +101,7 @@ func (a *attempt) settleRecords(meta *metadata.Table, branch string) {
 			a.update(metadata.SetProperties{Updates: map[string]string{key: encodeRecord(*record)}})
 		}
 	}
+	return nil
 }
 
 // requireSnapshots assumes that snapshots have not expired, and so that their files

@@ -27,11 +27,20 @@ func replay(a *attempt, tx *Tx, f fork, copied map[string]bool, j *judge) error 
 		return err
 	}
 	j.lookAt(v)
-	standing, revertedOnMain := stretchOf(f.ours).standing, stretchOf(f.theirs).revertOf
+	standing, revertedOnMain := map[int64]bool{}, stretchOf(f.theirs).revertOf
+	for _, snap := range stretchOf(f.ours).standing {
+		standing[snap.ID] = true
+	}
 	rivals := stretchOf(commitsWhere(f.theirs, func(snap *metadata.Snapshot) bool { return !copied[originOf(snap)] })).standing
+	// No append is in another's way, and there may be thousands on either side.
+	rivalsOfAppends := commitsWhere(rivals, func(snap *metadata.Snapshot) bool { return !onlyAppended(snap) })
 	for _, snap := range slices.Backward(f.ours) {
+		rivals := rivals
+		if onlyAppended(snap) {
+			rivals = rivalsOfAppends
+		}
 		var c rowChange
-		if slices.Contains(standing, snap) && revertedOnMain[snap.Summary[revertsKey]] == nil {
+		if standing[snap.ID] && revertedOnMain[snap.Summary[revertsKey]] == nil {
 			if c, err = j.change(snap); err == nil {
 				err = j.checkReplay(snap, c, rivals)
 			}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/lakekit/lakekit/filter"
 	"github.com/lakekit/lakekit/internal/marks"
@@ -61,9 +60,9 @@ func (v view) columnsOf(ids []int) *schema.Schema {
 // A reach is the rows that a commit's filter matches.
 type reach struct {
 	where *filter.Bound
-	// partitions has, for an overwrite by partitions, a file in each. It is more exact
+	// partitions has, for an overwrite by partitions, their keys by spec. It is more exact
 	// than where, which cannot speak of buckets.
-	partitions []snapshot.Task
+	partitions map[int]map[string]bool
 }
 
 // replacesRows tells whether a commit stated all the rows of its reach.
@@ -84,22 +83,26 @@ func (v view) reachOf(snap *metadata.Snapshot) (*reach, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reach{}
+	r, added := &reach{partitions: map[int]map[string]bool{}}, rowio.Selection{}
 	for _, f := range files.Added {
 		if f.Content == manifest.Data {
-			r.partitions = append(r.partitions, snapshot.Task{SpecID: f.SpecID, Partition: f.Partition})
+			if r.partitions[f.SpecID] == nil {
+				r.partitions[f.SpecID] = map[string]bool{}
+			}
+			r.partitions[f.SpecID][f.Partition.Key()] = true
+			added.Tasks = append(added.Tasks, snapshot.Task{SpecID: f.SpecID, Partition: f.Partition})
 		}
 	}
-	r.where, err = v.around(rowio.Selection{Tasks: r.partitions})
+	r.where, err = v.around(added)
 	return r, err
 }
 
 // reaches tells whether any of some rows is within r.
 func (v view) reaches(r *reach, rows rowio.Selection) (bool, error) {
-	if r.partitions != nil {
+	if len(r.partitions) > 0 {
 		rows = rows.Files(func(task snapshot.Task) bool {
-			key := task.Partition.Key()
-			return slices.ContainsFunc(r.partitions, func(p snapshot.Task) bool { return p.SpecID != task.SpecID || p.Partition.Key() == key })
+			keys := r.partitions[task.SpecID] // a file of another spec may hold any of them
+			return keys == nil || len(r.partitions) > 1 || keys[task.Partition.Key()]
 		})
 	}
 	for _, err := range v.locate(rows.Tasks, rowio.ReadOptions{Filter: r.where, Only: rows.Only}) {

@@ -147,7 +147,7 @@ func (a *attempt) setRef(name string, ref metadata.Ref) error {
 	}
 	a.requireRef(name)
 	if ref.Type == metadata.Branch && meta.Refs[name].SnapshotID != ref.SnapshotID {
-		if err := a.carryRecords(meta, name, ref.SnapshotID); err != nil {
+		if err := a.carryRecords(newLineage(meta), name, ref.SnapshotID); err != nil {
 			return err
 		}
 	}
@@ -170,7 +170,7 @@ func (t *Table) dropRef(ctx context.Context, kind metadata.RefType, name string)
 		}
 		a.requireRef(name)
 		a.update(metadata.RemoveSnapshotRef{Name: name})
-		a.forgetRecords(a.draft, name)
+		a.forgetRecords(newLineage(a.draft), name)
 		return nil
 	})
 	return err

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,11 +32,6 @@ func suffixes(m map[string]string, prefix string) (found []string) {
 	return found
 }
 
-// storedWriters returns the writers that have a record on a branch.
-func storedWriters(meta *metadata.Table, branch string) []string {
-	return suffixes(meta.Properties, writerProperty(branch, ""))
-}
-
 // settledTagPrefix names the snapshot for which a tag has records, even if those are
 // none. A tag gets them before expiry cuts it off from the branch that could tell.
 const settledTagPrefix = "lakekit.writers-at."
@@ -46,12 +40,12 @@ func isSettledTag(meta *metadata.Table, name string) bool {
 	return meta.Properties[settledTagPrefix+name] == strconv.FormatInt(meta.Refs[name].SnapshotID, 10)
 }
 
-func (a *attempt) forgetRecords(meta *metadata.Table, ref string) {
+func (a *attempt) forgetRecords(l *lineage, ref string) {
 	var keys []string
-	for _, writer := range storedWriters(meta, ref) {
+	for _, writer := range l.storedWriters(ref) {
 		keys = append(keys, writerProperty(ref, writer))
 	}
-	if _, marked := meta.Properties[settledTagPrefix+ref]; marked {
+	if _, marked := l.meta.Properties[settledTagPrefix+ref]; marked {
 		keys = append(keys, settledTagPrefix+ref)
 	}
 	if len(keys) > 0 {
@@ -61,18 +55,19 @@ func (a *attempt) forgetRecords(meta *metadata.Table, ref string) {
 
 // carryRecords stores for a ref where writers stand at the snapshot that it is
 // about to point to.
-func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error {
-	sources, err := refsSharingPast(meta, to, ref)
+func (a *attempt) carryRecords(l *lineage, ref string, to int64) error {
+	meta := l.meta
+	at, err := l.find(to)
+	if err != nil {
+		return err
+	}
+	sources, err := l.refsSharingPast(at, ref)
 	if err != nil {
 		return err
 	}
 	var others []string // which may be of another line
 	if len(sources) == 0 {
-		stump, err := stumpBelow(meta, to)
-		if err != nil {
-			return err
-		}
-		sources, others = []string{stump}, []string{ref, metadata.Main}
+		sources, others = []string{stumpName(at.oldest.ID)}, []string{ref, metadata.Main}
 	}
 	asked := slices.Concat(sources, others)
 	for _, name := range asked {
@@ -81,7 +76,7 @@ func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error
 		}
 	}
 	records := map[string]string{}
-	for _, writer := range writersAt(meta, to, asked...) {
+	for _, writer := range l.writersAt(at, asked...) {
 		stored, err := firstStored(meta, writer, sources)
 		if stored == nil && err == nil {
 			if stored, err = firstStored(meta, writer, others); stored != nil {
@@ -91,7 +86,7 @@ func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error
 		if err != nil {
 			return err
 		}
-		switch record, err := recordAt(meta, to, writer, stored); {
+		switch record, err := l.recordAt(at, writer, stored); {
 		case err != nil && stored != nil:
 			// Too much has expired to tell. That stops the writer, but not the branch.
 			records[writerProperty(ref, writer)] = encodeRecord(*stored.distrusted())
@@ -99,7 +94,7 @@ func (a *attempt) carryRecords(meta *metadata.Table, ref string, to int64) error
 			records[writerProperty(ref, writer)] = encodeRecord(*record)
 		}
 	}
-	a.forgetRecords(meta, ref)
+	a.forgetRecords(l, ref)
 	if len(records) > 0 {
 		a.update(metadata.SetProperties{Updates: records})
 	}
@@ -114,55 +109,4 @@ func firstStored(meta *metadata.Table, writer string, refs []string) (*storedRec
 		}
 	}
 	return nil, nil
-}
-
-// refsSharingPast returns the refs whose records can speak for the expired ancestors
-// of a snapshot, because their history joins its own. Those that descend from it come
-// first, and among equals preferred and main.
-func refsSharingPast(meta *metadata.Table, id int64, preferred string) ([]string, error) {
-	line := map[int64]bool{}
-	for snap, err := range meta.Ancestors(id) {
-		if err != nil {
-			return nil, err
-		}
-		line[snap.ID] = true
-	}
-	var through, beside []string
-	seen := map[string]bool{}
-	for _, name := range slices.Concat([]string{preferred, metadata.Main}, slices.Sorted(maps.Keys(meta.Refs))) {
-		if seen[name] || meta.Refs[name].Type != metadata.Branch && !isSettledTag(meta, name) {
-			continue
-		}
-		seen[name] = true
-		for snap, err := range meta.Ancestors(meta.Refs[name].SnapshotID) {
-			if err != nil {
-				return nil, err
-			}
-			if snap.ID == id {
-				through = append(through, name)
-				break
-			}
-			if line[snap.ID] {
-				beside = append(beside, name)
-				break
-			}
-		}
-	}
-	return append(through, beside...), nil
-}
-
-// writersAt returns the writers that may stand somewhere at a snapshot: those of
-// some refs, and those that only the snapshot's ancestors remember.
-func writersAt(meta *metadata.Table, id int64, refs ...string) (writers []string) {
-	for _, ref := range refs {
-		writers = append(writers, storedWriters(meta, ref)...)
-	}
-	for snap, err := range meta.Ancestors(id) {
-		if err != nil { // recordAt reports it
-			break
-		}
-		writers = append(writers, suffixes(snap.Summary, writerPrefix)...)
-	}
-	slices.Sort(writers)
-	return slices.Compact(writers)
 }

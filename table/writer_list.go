@@ -29,10 +29,11 @@ func (t *Table) Writers(ctx context.Context, opts ...WriteOption) ([]WriterRecor
 		}
 	}
 	var records []WriterRecord
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		last, bad := lastRecord(meta, w.branch, name)
-		if err = errors.Join(err, bad); last != nil {
-			records = append(records, last.public(name))
+	found := lastRecords(meta, w.branch, slices.Collect(maps.Keys(names))...)
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		last := found[name]
+		if err = errors.Join(err, last.err); last.record != nil {
+			records = append(records, last.record.public(name))
 		}
 	}
 	return records, t.named(err)

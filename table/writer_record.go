@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"strings"
 
 	"github.com/lakekit/lakekit/metadata"
 )
@@ -78,60 +79,102 @@ func (next *nextSnapshot) storeRecords(sequenceNumber int64) map[string]string {
 
 // lastRecord returns where a writer stands on a branch, or nil if nowhere.
 func lastRecord(meta *metadata.Table, branch, writer string) (*storedRecord, error) {
-	stored, err := decodeRecord[storedRecord](meta.Properties, writerProperty(branch, writer))
+	found := lastRecords(meta, branch, writer)[writer]
+	return found.record, found.err
+}
+
+type recordOrError struct {
+	record *storedRecord
+	err    error
+}
+
+// lastRecords is [lastRecord] for some writers. It reads back no further than their last batches.
+func lastRecords(meta *metadata.Table, branch string, writers ...string) map[string]recordOrError {
+	found, pending := map[string]recordOrError{}, map[string]*storedRecord{}
 	head, exists := meta.Refs[branch]
-	if err != nil || !exists { // a branch without a snapshot has none of the rows
-		return nil, err
-	}
-	return recordAt(meta, head.SnapshotID, writer, stored)
-}
-
-// recordAt returns where a writer stands as of the snapshot head, given the record
-// that was stored last.
-func recordAt(meta *metadata.Table, head int64, writer string, stored *storedRecord) (*storedRecord, error) {
-	ancestors := map[int64]bool{}
-	var oldest *metadata.Snapshot
-	for snap, err := range meta.Ancestors(head) {
-		if err != nil {
-			return nil, err
+	for _, writer := range writers {
+		stored, err := decodeRecord[storedRecord](meta.Properties, writerProperty(branch, writer))
+		if found[writer] = (recordOrError{err: err}); err == nil && exists { // a branch without a snapshot has none of the rows
+			pending[writer] = stored
 		}
-		switch record, err := decodeRecord[summaryRecord](snap.Summary, writerSummaryKey(writer)); {
-		case err != nil:
-			return nil, err
-		case record != nil:
-			return &storedRecord{record.position, snap.ID, snap.SequenceNumber}, nil
-		}
-		ancestors[snap.ID], oldest = true, snap
 	}
-	switch {
-	case stored == nil || isFirstCommit(oldest) && stored.SequenceNumber > 0:
-		return nil, nil
-	case stored.SequenceNumber < oldest.SequenceNumber:
-		return stored, nil
-	}
-	return recordBeforeRollback(meta, ancestors, writer, stored)
-}
-
-// recordBeforeRollback undoes the batches between a stored record that was rolled
-// back and the ancestors that remain.
-func recordBeforeRollback(meta *metadata.Table, ancestors map[int64]bool, writer string, stored *storedRecord) (*storedRecord, error) {
-	var undone *summaryRecord
-	for snap, err := range meta.Ancestors(stored.SnapshotID) {
-		if err != nil {
+	for snap, err := range meta.Ancestors(head.SnapshotID) {
+		if err != nil || len(pending) == 0 {
 			break
 		}
-		if undone != nil && ancestors[snap.ID] {
-			return &storedRecord{position: *undone.Previous}, nil
+		for key := range snap.Summary {
+			if writer, ok := strings.CutPrefix(key, writerPrefix); ok {
+				if _, wanted := pending[writer]; wanted {
+					record, err := recordOfBatch(snap, writer)
+					found[writer] = recordOrError{record, err}
+					delete(pending, writer)
+				}
+			}
 		}
-		switch record, err := decodeRecord[summaryRecord](snap.Summary, writerSummaryKey(writer)); {
+	}
+	if len(pending) == 0 {
+		return found
+	}
+	l := newLineage(meta)
+	at, failure := l.find(head.SnapshotID)
+	for writer, stored := range pending {
+		last := recordOrError{err: failure}
+		if failure == nil {
+			last.record, last.err = l.recordAt(at, writer, stored)
+		}
+		found[writer] = last
+	}
+	return found
+}
+
+func recordOfBatch(snap *metadata.Snapshot, writer string) (*storedRecord, error) {
+	record, err := decodeRecord[summaryRecord](snap.Summary, writerSummaryKey(writer))
+	if err != nil {
+		return nil, err
+	}
+	return &storedRecord{record.position, snap.ID, snap.SequenceNumber}, nil
+}
+
+// recordAt returns where a writer stands as of a snapshot, given the record that was stored last.
+func (l *lineage) recordAt(at spot, writer string, stored *storedRecord) (*storedRecord, error) {
+	for snap := range at.batchesOf(writer) {
+		return recordOfBatch(snap, writer)
+	}
+	switch {
+	case stored == nil || isFirstCommit(at.oldest) && stored.SequenceNumber > 0:
+		return nil, nil
+	case stored.SequenceNumber < at.oldest.SequenceNumber:
+		return stored, nil
+	}
+	// The stored record was rolled back, along with all the writer's batches that it descends from.
+	if from, err := l.find(stored.SnapshotID); err == nil {
+		switch undone, err := l.earliestBatch(from, writerAt{writer, stored.SnapshotID}); {
 		case err != nil:
 			return nil, err
-		case record != nil && record.Previous == nil:
+		case undone == nil:
+		case undone.Previous == nil:
 			return nil, nil
-		case record != nil:
-			undone = record
+		case from.oldest == at.oldest:
+			return &storedRecord{position: *undone.Previous}, nil
 		}
 	}
 	return nil, fmt.Errorf("writer %q: its batch %d was rolled back, and the snapshots that would tell which batches remain have expired; "+
 		"check the table's rows, and go on under a new writer name", writer, stored.Batch)
+}
+
+// earliestBatch follows a writer's batches back to its first, or as far as they have not expired.
+func (l *lineage) earliestBatch(from spot, last writerAt) (earliest *summaryRecord, err error) {
+	if earliest, known := l.undone[last]; known {
+		return earliest, nil
+	}
+	for snap := range from.batchesOf(last.writer) {
+		if earliest, err = decodeRecord[summaryRecord](snap.Summary, writerSummaryKey(last.writer)); err != nil {
+			return nil, err
+		}
+		if earliest.Previous == nil {
+			break
+		}
+	}
+	l.undone[last] = earliest
+	return earliest, nil
 }

@@ -12,18 +12,10 @@ import (
 // stored too, as if it were a ref that is named by its ID.
 func stumpName(id int64) string { return strconv.FormatInt(id, 10) }
 
-// stumpBelow names the oldest ancestor that a snapshot still has.
-func stumpBelow(meta *metadata.Table, id int64) (string, error) {
-	line, err := ancestorsOf(meta, id)
-	if err != nil || len(line) == 0 {
-		return stumpName(id), err
-	}
-	return stumpName(line[len(line)-1].ID), nil
-}
-
 // settleStumps stores the records of the stumps that an expiry makes, and forgets
 // those of the stumps that are gone.
-func (a *attempt) settleStumps(meta *metadata.Table, expiring []int64) error {
+func (a *attempt) settleStumps(l *lineage, expiring []int64) error {
+	meta := l.meta
 	expires := make(map[int64]bool, len(expiring))
 	for _, id := range expiring {
 		expires[id] = true
@@ -41,7 +33,7 @@ func (a *attempt) settleStumps(meta *metadata.Table, expiring []int64) error {
 	}
 	for snap, err := range meta.Snapshots() {
 		if err == nil && !expires[snap.ID] && snap.ParentID != nil && expires[*snap.ParentID] {
-			err = a.carryRecords(meta, stumpName(snap.ID), snap.ID)
+			err = a.carryRecords(l, stumpName(snap.ID), snap.ID)
 		}
 		if err != nil {
 			return err
