@@ -137,6 +137,7 @@ func (w *warehouse) newHistory() *history {
 func (h *history) start(t *table.Table) {
 	h.entry = tabletest.Must(t.Entry(h.b.Context()))(h.b)
 	h.draft, h.updates, h.log, h.records = *h.entry.Metadata, nil, nil, map[string]string{}
+	h.draft.Properties = map[string]string{manifest.CodecProperty: "snappy"} // deflate would take most of the time
 }
 
 func (h *history) addFile(name string) string {
