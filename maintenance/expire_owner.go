@@ -22,14 +22,14 @@ func checkSoleHistory(ctx context.Context, t *table.Table) error {
 	if err := checkInPlace(entry); err != nil {
 		return err
 	}
-	c, err := censusOf(ctx, t.Catalog(), entry, false)
-	if err == nil && slices.ContainsFunc(c.besides(entry.Location), func(p catalog.Pointer) bool { return isOther(p, entry) }) {
-		c, err = takeCensus(ctx, t.Catalog()) // the file that a shared census names may be gone by now
+	n, err := neighboursOf(ctx, t.Catalog(), entry, false)
+	if err == nil && slices.ContainsFunc(n.beside(entry.Location), func(p catalog.Pointer) bool { return isOther(p, entry) }) {
+		n, err = listNeighbours(ctx, t.Catalog()) // the file that a shared survey names may be gone by now
 	}
 	if err != nil {
 		return err
 	}
-	for _, p := range c.besides(entry.Location) {
+	for _, p := range n.beside(entry.Location) {
 		switch other, err := readNeighbour(ctx, entry, p); {
 		case err != nil:
 			return err
@@ -37,6 +37,6 @@ func checkSoleHistory(ctx context.Context, t *table.Table) error {
 			return errSameUUID(p)
 		}
 	}
-	_, err = checkNoCopyAtHome(ctx, c.Survey, entry)
+	_, err = checkNoCopyAtHome(ctx, n.Survey, entry)
 	return err
 }

@@ -61,14 +61,14 @@ func checkSoleOwner(ctx context.Context, cat catalog.Catalog, entry *catalog.Ent
 	if err := checkInPlace(entry); err != nil {
 		return h, err
 	}
-	c, err := censusOf(ctx, cat, entry, true)
+	n, err := neighboursOf(ctx, cat, entry, true)
 	if err == nil {
-		err = c.checkApart(entry)
+		err = n.checkApart(entry)
 	}
 	if err != nil {
 		return h, err
 	}
-	return checkNoCopyAtHome(ctx, c.Survey, entry)
+	return checkNoCopyAtHome(ctx, n.Survey, entry)
 }
 
 // checkNoCopyAtHome looks for a copy of the table around its catalog.

@@ -16,8 +16,8 @@ import (
 	"github.com/lakekit/lakekit/storage"
 )
 
-// A census indexes a catalog's entries by the folders that they use.
-type census struct {
+// A neighbourhood indexes a catalog's entries by the folders that they use.
+type neighbourhood struct {
 	catalog.Survey
 	// byFolder has the entries by the real place of their metadata files' folder.
 	byFolder map[string][]catalog.Pointer
@@ -33,79 +33,81 @@ type claim struct {
 	by catalog.Pointer
 }
 
-// A surveyedCatalog lets the tables of one run share a census: one for each would make
-// the run's time grow with the square of their number. What a census misses was
+// A surveyedCatalog lets the tables of one run share a survey: one for each would make
+// the run's time grow with the square of their number. What a survey misses was
 // registered after it, and would have been missed by a run that came a little sooner.
 // It is not safe for concurrent use.
 type surveyedCatalog struct {
 	catalog.Catalog
-	last *census
+	last *neighbourhood
 }
 
-// A shared census lasts a minute, or ten times as long as it took.
-const censusLife, censusLifeFactor = time.Minute, 10
+// A shared survey lasts a minute, or ten times as long as it took.
+const surveyLife, surveyLifeFactor = time.Minute, 10
 
-// censusOf surveys a catalog, and with whole also reads the metadata of all its tables.
-func censusOf(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry, whole bool) (c *census, err error) {
+// neighboursOf surveys a catalog, and with whole also reads the metadata of all its tables.
+func neighboursOf(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry, whole bool) (n *neighbourhood, err error) {
 	shared, sharing := cat.(*surveyedCatalog)
 	if sharing && shared.last != nil && time.Now().Before(shared.last.until) && (!whole || shared.last.byUUID != nil) {
 		return shared.last, nil
 	}
 	started := time.Now()
 	if whole {
-		c, err = takeWholeCensus(ctx, cat, entry)
+		n, err = readNeighbours(ctx, cat, entry)
 	} else {
-		c, err = takeCensus(ctx, cat)
+		n, err = listNeighbours(ctx, cat)
 	}
 	if err == nil && sharing {
-		c.until, shared.last = time.Now().Add(max(censusLife, censusLifeFactor*time.Since(started))), c
+		n.until, shared.last = time.Now().Add(max(surveyLife, surveyLifeFactor*time.Since(started))), n
 	}
-	return c, err
+	return n, err
 }
 
-func takeCensus(ctx context.Context, cat catalog.Catalog) (*census, error) {
+func listNeighbours(ctx context.Context, cat catalog.Catalog) (*neighbourhood, error) {
 	survey, err := cat.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
 	survey.Pointers = slices.DeleteFunc(slices.Clone(survey.Pointers), func(p catalog.Pointer) bool { return p.Location == "" })
-	c := &census{Survey: survey, byFolder: map[string][]catalog.Pointer{}}
+	n := &neighbourhood{Survey: survey, byFolder: map[string][]catalog.Pointer{}}
 	for _, p := range survey.Pointers {
 		place := folderOfFile(p.Location).place
-		c.byFolder[place] = append(c.byFolder[place], p)
+		n.byFolder[place] = append(n.byFolder[place], p)
 	}
-	return c, nil
+	return n, nil
 }
 
-func takeWholeCensus(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry) (*census, error) {
-	var last *census
+func readNeighbours(ctx context.Context, cat catalog.Catalog, entry *catalog.Entry) (*neighbourhood, error) {
+	var last *neighbourhood
 	var gone []catalog.Pointer
 	for range maxWalks {
-		c, err := takeCensus(ctx, cat)
+		n, err := listNeighbours(ctx, cat)
 		if err != nil {
 			return nil, err
 		}
 		// A file that is gone is a damaged table's, unless its pointer has moved on.
-		if last != nil && !slices.ContainsFunc(gone, func(p catalog.Pointer) bool { return !slices.Contains(c.besides(p.Location), p) }) {
+		if last != nil && !slices.ContainsFunc(gone, func(p catalog.Pointer) bool { return !slices.Contains(n.beside(p.Location), p) }) {
 			return last, nil
 		}
-		if gone, err = c.readTables(ctx, entry); err != nil || len(gone) == 0 {
-			return c, err
+		if gone, err = n.readTables(ctx, entry); err != nil || len(gone) == 0 {
+			return n, err
 		}
-		last = c
+		last = n
 	}
 	return nil, fmt.Errorf("cannot tell which folders %s uses: its metadata keeps changing", describePointer(gone[0]))
 }
 
-// besides returns the entries whose metadata is in the folder of a file.
-func (c *census) besides(file string) []catalog.Pointer { return c.byFolder[folderOfFile(file).place] }
+// beside returns the entries whose metadata is in the folder of a file.
+func (n *neighbourhood) beside(file string) []catalog.Pointer {
+	return n.byFolder[folderOfFile(file).place]
+}
 
 // readTables fills in the claims, and returns the entries whose files were gone.
-func (c *census) readTables(ctx context.Context, entry *catalog.Entry) (gone []catalog.Pointer, _ error) {
-	found := make([]neighbour, len(c.Pointers))
+func (n *neighbourhood) readTables(ctx context.Context, entry *catalog.Entry) (gone []catalog.Pointer, _ error) {
+	found := make([]neighbour, len(n.Pointers))
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(listsInFlight)
-	for i, p := range c.Pointers {
+	for i, p := range n.Pointers {
 		group.Go(func() (err error) {
 			found[i], err = readNeighbour(running, entry, p)
 			return err
@@ -114,19 +116,19 @@ func (c *census) readTables(ctx context.Context, entry *catalog.Entry) (gone []c
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	c.byUUID = map[string][]catalog.Pointer{}
-	for i, p := range c.Pointers {
+	n.byUUID = map[string][]catalog.Pointer{}
+	for i, p := range n.Pointers {
 		if found[i].gone {
 			gone = append(gone, p)
 		}
 		if uuid := found[i].uuid; uuid != "" {
-			c.byUUID[uuid] = append(c.byUUID[uuid], p)
+			n.byUUID[uuid] = append(n.byUUID[uuid], p)
 		}
 		for _, folder := range append(found[i].folders, folderOfFile(p.Location)) {
-			c.claims = append(c.claims, claim{folder, p})
+			n.claims = append(n.claims, claim{folder, p})
 		}
 	}
-	slices.SortStableFunc(c.claims, func(a, b claim) int { return strings.Compare(a.place, b.place) })
+	slices.SortStableFunc(n.claims, func(a, b claim) int { return strings.Compare(a.place, b.place) })
 	return gone, nil
 }
 
@@ -160,8 +162,8 @@ func isOther(p catalog.Pointer, than *catalog.Entry) bool {
 }
 
 // checkApart fails if another entry has a table's UUID, or a folder in or above one of its own.
-func (c *census) checkApart(entry *catalog.Entry) error {
-	for _, p := range c.byUUID[entry.Metadata.UUID] {
+func (n *neighbourhood) checkApart(entry *catalog.Entry) error {
+	for _, p := range n.byUUID[entry.Metadata.UUID] {
 		if isOther(p, entry) {
 			return errSameUUID(p)
 		}
@@ -172,8 +174,8 @@ func (c *census) checkApart(entry *catalog.Entry) error {
 				continue
 			}
 			above := own.place[:end+1]
-			first, _ := slices.BinarySearchFunc(c.claims, above, func(c claim, place string) int { return strings.Compare(c.place, place) })
-			for _, theirs := range c.claims[first:] {
+			first, _ := slices.BinarySearchFunc(n.claims, above, func(c claim, place string) int { return strings.Compare(c.place, place) })
+			for _, theirs := range n.claims[first:] {
 				if theirs.place != above && (above != own.place || !own.holds(theirs.place)) {
 					break
 				}
