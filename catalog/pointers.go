@@ -56,7 +56,7 @@ type pointerCatalog struct {
 }
 
 func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
-	before := c.seen.location(name)
+	before := c.seen.last(name)
 	location, err := c.pointers.Get(ctx, name)
 	if errors.Is(err, ErrNoTable) {
 		c.forget(name)
@@ -67,11 +67,14 @@ func (c *pointerCatalog) Load(ctx context.Context, name Ident) (*Entry, error) {
 	if location == "" {
 		return nil, fmt.Errorf("table %s has no metadata file in the catalog: drop it, and register it again", name)
 	}
+	if meta := before.large.Value(); meta != nil && location == before.location {
+		return &Entry{Name: name, Location: location, Metadata: meta, Files: c.config.Files}, nil
+	}
 	for {
 		entry, err := ReadEntry(ctx, c.config.Files, location)
 		if err == nil {
 			entry.Name = name
-			c.saw(entry, before)
+			c.saw(entry, before.location)
 			return entry, nil
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -180,7 +183,7 @@ func (c *pointerCatalog) Register(ctx context.Context, name Ident, location stri
 	case !won:
 		return nil, c.takenBy(ctx, name, ErrTableExists)
 	}
-	c.saw(entry, c.seen.location(name))
+	c.saw(entry, c.seen.last(name).location)
 	return entry, nil
 }
 

@@ -1,6 +1,11 @@
 package catalog
 
-import "sync"
+import (
+	"sync"
+	"weak"
+
+	"github.com/lakekit/lakekit/metadata"
+)
 
 // maxSeenTables bounds what a catalog remembers, since it does not hear of the
 // tables that other processes drop.
@@ -12,13 +17,25 @@ type seenTables struct {
 	byName map[Ident]sighting
 }
 
-type sighting struct{ uuid, location string }
+type sighting struct {
+	uuid, location string
+	// large finds a version with a long history while some caller still holds it. The cache
+	// may have no room for it, and each call would then parse a copy of its own.
+	large weak.Pointer[metadata.Table]
+}
+
+// longHistory snapshots take about a tenth of a cache of the default size.
+const longHistory = 10_000
 
 // saw keeps one version of each table in the cache. Otherwise a busy table's
 // past would push out manifests that are still in use. before is the location that
 // was known when the call that found e began: another call may have overtaken it.
 func (c *pointerCatalog) saw(e *Entry, before string) {
-	c.release(c.seen.advance(e.Name, sighting{e.Metadata.UUID, e.Location}, before))
+	now := sighting{uuid: e.Metadata.UUID, location: e.Location}
+	if e.Metadata.NumSnapshots() >= longHistory {
+		now.large = weak.Make(e.Metadata)
+	}
+	c.release(c.seen.advance(e.Name, now, before))
 }
 
 // forget drops all that is kept in memory for a name that no table has any more.
@@ -33,10 +50,10 @@ func (c *pointerCatalog) release(old, now sighting) {
 	}
 }
 
-func (s *seenTables) location(name Ident) string {
+func (s *seenTables) last(name Ident) sighting {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.byName[name].location
+	return s.byName[name]
 }
 
 // advance returns the sighting that made way, if any, and the one that stands. Numbers

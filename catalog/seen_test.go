@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/lakekit/lakekit/metadata"
 	"github.com/lakekit/lakekit/schema"
@@ -32,13 +33,8 @@ func (p *slowPointers) Get(context.Context, Ident) (string, error) {
 
 func TestALoadThatACommitOvertakesLeavesTheNewerVersionCached(t *testing.T) {
 	files, name := storage.Files{Store: &storagetest.Memory{}, Cache: storage.NewCache(1 << 20)}, Ident{"sales", "orders"}
-	columns, _ := schema.Parse("id long")
-	meta, _ := metadata.New(metadata.Definition{Schema: columns, Location: "mem://t"})
-	data, _ := meta.Encode(nil)
 	const older, newer = "mem://t/00001-a.metadata.json", "mem://t/00002-b.metadata.json"
-	if err := storage.WriteAll(t.Context(), files, older, data); err != nil {
-		t.Fatal(err)
-	}
+	meta := storeTable(t, files, older)
 	pointers := &slowPointers{location: older}
 	c := &pointerCatalog{pointers: pointers, config: Config{Files: files}}
 	loadAndWant := func(cached string) {
@@ -60,6 +56,36 @@ func TestALoadThatACommitOvertakesLeavesTheNewerVersionCached(t *testing.T) {
 	loadAndWant(newer)
 	pointers.meanwhile = func() {} // so it must have been registered at the older file
 	loadAndWant(older)
+}
+
+func TestAVersionTooLargeForTheCacheIsParsedOnceWhileItIsInUse(t *testing.T) {
+	files, name := storage.Files{Store: &storagetest.Memory{}, Cache: storage.NewCache(1 << 10)}, Ident{"sales", "orders"}
+	var history []metadata.Update
+	for id := range int64(longHistory) {
+		history = append(history, metadata.AddSnapshot{Snapshot: &metadata.Snapshot{ID: id, SequenceNumber: id + 1, ManifestList: "list"}})
+	}
+	pointers := &slowPointers{location: "mem://t/00001-a.metadata.json", meanwhile: func() {}}
+	storeTable(t, files, pointers.location, history...)
+	c := &pointerCatalog{pointers: pointers, config: Config{Files: files}}
+	first, firstErr := c.Load(t.Context(), name)
+	again, againErr := c.Load(t.Context(), name)
+	if firstErr != nil || againErr != nil || first.Metadata != again.Metadata {
+		t.Errorf("it was parsed twice, or not at all: %v, %v", firstErr, againErr)
+	}
+}
+
+func storeTable(t *testing.T, files storage.Files, location string, updates ...metadata.Update) *metadata.Table {
+	columns, _ := schema.Parse("id long")
+	meta, _ := metadata.New(metadata.Definition{Schema: columns, Location: "mem://t"})
+	meta, err := meta.Apply("", time.Now(), updates...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, _ := meta.Encode(nil)
+	if err := storage.WriteAll(t.Context(), files, location, data); err != nil {
+		t.Fatal(err)
+	}
+	return meta
 }
 
 func TestNothingIsKeptForATableThatIsGone(t *testing.T) {
