@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// heapGoal leaves room in the budget of 512 MiB for what is not heap.
+	heapGoal = 400 << 20
+	// The heap may grow by this much of what is in use, in percent, between collections.
+	usualGrowth, leastGrowth = 100, 20
+)
+
+// paceCollector collects sooner as the heap nears the memory budget, which Go would let
+// it pass by doubling. A memory limit would do that too, but would leave a command that
+// needs more than the limit collecting without pause.
+func paceCollector() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		afterNextCollection(usualGrowth)
+	}
+}
+
+func afterNextCollection(growth int) {
+	runtime.AddCleanup(new(*byte), func(was int) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		growth := growthFor(live[0].Value.Uint64())
+		if growth != was {
+			debug.SetGCPercent(growth)
+		}
+		afterNextCollection(growth)
+	}, growth)
+}
+
+func growthFor(liveBytes uint64) int {
+	return int(min(max(100*heapGoal/max(liveBytes, 1), 100+leastGrowth), 100+usualGrowth)) - 100
+}
