@@ -105,6 +105,9 @@ func (w *warehouse) restore() {
 		w.check(os.MkdirAll(filepath.Dir(file), 0o755))
 		w.check(os.Link(w.link(i), file))
 	}
+	for _, left := range []string{"-wal", "-shm"} { // by a command that was ended
+		w.check(os.RemoveAll(filepath.Join(w.dir, "catalog.db"+left)))
+	}
 	w.write("catalog.db", string(w.database))
 }
 
