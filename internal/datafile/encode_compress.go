@@ -57,9 +57,9 @@ func newPacker(properties map[string]string) (packer, error) {
 // zstdEncoders are shared by all tables: each has large tables of its own.
 var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
 
-// tinyPage is the size below which building zstd's code tables takes most of
-// the time of a small append, to save less than the file's footer takes.
-const tinyPage = 4 << 10
+// tinyPage is the size below which zstd takes longer to build its code tables
+// than the rest of the column takes to write, to save less than its footer takes.
+const tinyPage = 512
 
 // compress overwrites dst with the page's body. At zstd's lowest level, the
 // default, it takes short cuts that trade a little size for much time.

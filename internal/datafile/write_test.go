@@ -247,7 +247,7 @@ func TestEveryCodecIsReadable(t *testing.T) {
 	s, batches := schemaOf(t, orders.DDL), orders.Batches(1500, 1490, 1)
 	sizes := map[string]int64{}
 	for setting, want := range map[string]format.CompressionCodec{
-		"": format.Zstd, "zstd 9": format.Zstd, "GZIP": format.Gzip, "gzip 0": format.Gzip, "snappy": format.Snappy,
+		"": format.Zstd, "zstd 19": format.Zstd, "GZIP": format.Gzip, "gzip 0": format.Gzip, "snappy": format.Snappy,
 		"lz4": format.Lz4Raw, "brotli": format.Brotli, "uncompressed": format.Uncompressed,
 	} {
 		codec, level, hasLevel := strings.Cut(setting, " ")
@@ -262,7 +262,7 @@ func TestEveryCodecIsReadable(t *testing.T) {
 		}
 		sizes[setting] = f.Size
 	}
-	if sizes["zstd 9"] >= sizes[""] || sizes[""] >= sizes["uncompressed"] || sizes["GZIP"] >= sizes["gzip 0"] {
+	if sizes["zstd 19"] >= sizes[""] || sizes[""] >= sizes["uncompressed"] || sizes["GZIP"] >= sizes["gzip 0"] {
 		t.Errorf("a higher level made no smaller file: %v", sizes)
 	}
 }
