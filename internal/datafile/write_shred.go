@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -146,6 +145,11 @@ func (s *shredder) shred(d *leafData, rows []int32) error {
 		return nil
 	}
 
+	if len(l.hops) == 1 && l.hops[0].optional {
+		s.shredOptional(d, rows, n)
+		return nil
+	}
+
 	s.start(rows, n)
 	if err := s.descend(); err != nil {
 		return err
@@ -163,6 +167,27 @@ func (s *shredder) shred(d *leafData, rows []int32) error {
 	}
 	s.gather(d, at[:present])
 	return nil
+}
+
+// shredOptional is for a column that is not nested. It has no branch on a null,
+// which the processor would miss.
+func (s *shredder) shredOptional(d *leafData, rows []int32, n int) {
+	var def []byte
+	d.def, def = extend(d.def, n)
+	s.slots.at, _ = extend(s.slots.at[:0], n)
+	at, present := s.slots.at, 0
+	valid, offset := s.arrays[0].NullBitmapBytes(), uint(s.arrays[0].Data().Offset())
+	for i := range def {
+		row := int32(i)
+		if rows != nil {
+			row = rows[i]
+		}
+		bit := offset + uint(row)
+		level := valid[bit/8] >> (bit % 8) & 1
+		def[i], at[present] = level, row
+		present += int(level)
+	}
+	s.gather(d, at[:present])
 }
 
 // start makes one slot for each row, and returns their positions.
@@ -188,7 +213,7 @@ func (s *shredder) descend() error {
 	for i, h := range s.leaf.hops {
 		if h.child == intoList {
 			depth++
-			s.expand(s.arrays[i-1].(array.ListLike), depth)
+			s.expand(column.Offsets(s.arrays[i-1]), depth)
 		}
 		arr := s.arrays[i]
 		hasNulls := arr.NullN() > 0
@@ -214,143 +239,33 @@ func (s *shredder) descend() error {
 }
 
 // expand replaces each slot that holds a list with a slot for each element.
-func (s *shredder) expand(list array.ListLike, depth byte) {
-	from, to := &s.slots, &s.spare
+func (s *shredder) expand(offsets []int32, depth byte) {
+	from, to := s.slots, &s.spare
 	total := 0
 	for _, at := range from.at {
-		var start, end int64
-		if at != absent {
-			start, end = list.ValueOffsets(int(at))
+		if total++; at != absent {
+			total += max(0, int(offsets[at+1]-offsets[at])-1)
 		}
-		total += max(1, int(end-start))
 	}
 	to.resize(total)
-	n := 0
+	ats, defs, reps, n := to.at, to.def, to.rep, 0
 	for j, at := range from.at {
-		var start, end int64
+		var start, end int32
 		if at != absent {
-			start, end = list.ValueOffsets(int(at))
+			start, end = offsets[at], offsets[at+1]
 		}
 		def, rep := from.def[j], from.rep[j]
 		if start == end {
-			to.at[n], to.def[n], to.rep[n] = absent, def, rep
+			ats[n], defs[n], reps[n] = absent, def, rep
 			n++
 		}
 		for ; start < end; start++ {
-			to.at[n], to.def[n], to.rep[n] = int32(start), def+1, rep
+			ats[n], defs[n], reps[n] = start, def+1, rep
 			rep = depth
 			n++
 		}
 	}
 	s.slots, s.spare = s.spare, s.slots
-}
-
-// copyAll appends every value, if Arrow's form of them is Parquet's.
-func (s *shredder) copyAll(d *leafData) bool {
-	switch l := s.leaf; {
-	case l.physical == format.ByteArray:
-		offsets := s.offsets[:s.rows+1]
-		d.data = appendPooled(d.data, s.data[offsets[0]:offsets[s.rows]])
-		var lengths []uint32
-		d.lengths, lengths = extend(d.lengths, s.rows)
-		for i, end := range offsets[1:] {
-			lengths[i] = uint32(end - offsets[i])
-		}
-	case l.bytewise() || l.physical == format.Boolean || l.kind == schema.KindDecimal:
-		return false
-	default:
-		d.data = appendPooled(d.data, s.data[:s.rows*l.width])
-	}
-	return true
-}
-
-// gather appends the values at the given positions.
-func (s *shredder) gather(d *leafData, at []int32) {
-	l := s.leaf
-	if l.physical == format.ByteArray {
-		s.gatherStrings(d, at)
-		return
-	}
-	var out []byte
-	d.data, out = extend(d.data, len(at)*l.width)
-	if l.bytewise() {
-		var lengths []uint32
-		d.lengths, lengths = extend(d.lengths, len(at))
-		for i := range lengths {
-			lengths[i] = uint32(l.width)
-		}
-	}
-	switch arr := s.arrays[len(s.arrays)-1].(type) {
-	case *array.Boolean:
-		for i, j := range at {
-			out[i] = 0
-			if arr.Value(int(j)) {
-				out[i] = 1
-			}
-		}
-	case *array.Decimal128:
-		gatherDecimals(l, out, arr.Values(), at)
-	case *array.FixedSizeBinary:
-		for i, j := range at {
-			copy(out[i*l.width:], arr.Value(int(j)))
-		}
-	default:
-		if l.width == 4 {
-			gatherWords[uint32](out, s.data, at)
-		} else {
-			gatherWords[uint64](out, s.data, at)
-		}
-	}
-}
-
-func gatherWords[T uint32 | uint64](out, data []byte, at []int32) {
-	to, from := unsafecast.Slice[T](out)[:len(at)], unsafecast.Slice[T](data)
-	for i, j := range at {
-		to[i] = from[j]
-	}
-}
-
-func gatherDecimals(l *leafSpec, out []byte, from []decimal128.Num, at []int32) {
-	var whole [16]byte
-	for i, j := range at {
-		to := out[i*l.width:][:l.width]
-		if l.bytewise() {
-			binary.BigEndian.PutUint64(whole[:], uint64(from[j].HighBits()))
-			binary.BigEndian.PutUint64(whole[8:], from[j].LowBits())
-			copy(to, whole[16-l.width:])
-		} else {
-			binary.LittleEndian.PutUint64(whole[:], from[j].LowBits())
-			copy(to, whole[:])
-		}
-	}
-}
-
-func (s *shredder) gatherStrings(d *leafData, at []int32) {
-	var lengths []uint32
-	d.lengths, lengths = extend(d.lengths, len(at))
-	offsets, total := s.offsets, 0
-	for i, j := range at {
-		lengths[i] = uint32(offsets[j+1] - offsets[j])
-		total += int(lengths[i])
-	}
-	var out []byte
-	d.data, out = extend(d.data, total)
-	out, n := out[:cap(out)], 0
-	for i, j := range at {
-		length := int(lengths[i])
-		copyValue(out[n:], s.data[offsets[j]:], length)
-		n += length
-	}
-}
-
-// copyValue copies n bytes and may spoil up to slack more. Moving a fixed
-// number saves a call, and a branch on the length that the processor would miss.
-func copyValue(to, from []byte, n int) {
-	if n <= slack && len(from) >= slack {
-		*(*[16]byte)(to), *(*[16]byte)(to[16:]) = [16]byte(from), [16]byte(from[16:])
-	} else {
-		copy(to, from[:n])
-	}
 }
 
 // fillBytes sets s, and some of its slack, to b.
