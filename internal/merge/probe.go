@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	sampleRows = 16
+	sampleRows, sampleSieveBytes = 16, 1 << 10
 	// Fewer candidates than leastProbed lie in few pages, and more input than
 	// mostProbed takes longer to merge than to read.
 	leastProbed, mostProbed = 256, 1 << 17
@@ -28,7 +28,7 @@ const (
 // to tell whether they change, and most inputs change the same column throughout.
 type probe struct {
 	slot  int
-	pairs *keys.Sieve // each input row's key and value
+	pairs *keys.Sieve // each row's key and value: a sample's while it is on trial, and then the input's
 }
 
 // fetch yields the candidates in [rowio.RewriteSchema]. Values that cannot matter may be null.
@@ -84,60 +84,83 @@ func (j *Join) chooseProbe(table Table, candidates rowSet) (*probe, error) {
 	if total < leastProbed || j.in.rows > mostProbed || j.in.partial || slices.Contains(j.from, -1) {
 		return nil, nil
 	}
-	probes, err := j.probes()
-	if err != nil {
-		return nil, err
-	}
+	probes, sampled := j.probes(), keys.NewSieve(sampleSieveBytes)
 	for found, err := range table.read(j.meta.Schema(), sample) {
 		if err != nil {
 			return nil, err
 		}
-		probes = slices.DeleteFunc(probes, func(p *probe) bool { return len(p.pairs.Sift(j.pairsIn(found.Batch, p))) > 0 })
+		sampled.Add(j.pairsIn(found.Batch, nil))
+		for _, p := range probes {
+			p.pairs.Add(j.pairsIn(found.Batch, p))
+		}
+	}
+	sampled.Seal()
+	for _, p := range probes {
+		p.pairs.Seal()
+	}
+	for b, err := range j.in.sorter.Unsorted() {
+		if err != nil {
+			return nil, err
+		}
+		if rows := sampled.Sift(j.inputPairs(b, nil)); len(rows) > 0 {
+			b = column.TakeBatch(b, rows)
+			probes = slices.DeleteFunc(probes, func(p *probe) bool { return len(p.pairs.Sift(j.inputPairs(b, p))) > 0 })
+		}
 	}
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	return probes[0], nil
+	return j.probeOfInput(probes[0].slot)
 }
 
-// probes returns one for each column that could serve, the cheapest first.
-func (j *Join) probes() (probes []*probe, _ error) {
+// probes returns an empty one for each column that could serve, the cheapest first.
+func (j *Join) probes() (probes []*probe) {
 	var dearer []*probe
 	for i, s := range j.slots {
 		k, from := schema.KindOf(s.Type), j.from[i]
 		if !k.IsPrimitive() || slices.Contains(j.in.key, from) || !s.Type.Equals(j.in.slots[from].Type) {
 			continue
 		}
-		p := &probe{i, keys.NewSieve(j.in.Budget / 16 / int64(len(j.slots)))}
+		p := &probe{i, keys.NewSieve(sampleSieveBytes)}
 		if from == j.in.version || k != schema.KindString && k != schema.KindBinary {
 			probes = append(probes, p)
 		} else {
 			dearer = append(dearer, p)
 		}
 	}
-	probes = append(probes, dearer...)
-	for b, err := range j.in.sorter.Sorted() {
+	return append(probes, dearer...)
+}
+
+func (j *Join) probeOfInput(slot int) (*probe, error) {
+	p := &probe{slot, keys.NewSieve(j.in.Budget / 16)}
+	for b, err := range j.in.sorter.Unsorted() {
 		if err != nil {
 			return nil, err
 		}
-		var key []arrow.Array
-		for _, slot := range j.in.key {
-			key = append(key, j.in.leaf(b, slot))
-		}
-		for _, p := range probes {
-			p.pairs.Add(append(key, j.in.leaf(b, j.from[p.slot])))
-		}
+		p.pairs.Add(j.inputPairs(b, p))
 	}
-	for _, p := range probes {
-		p.pairs.Seal()
-	}
-	return probes, nil
+	p.pairs.Seal()
+	return p, nil
 }
 
-// pairsIn returns the key of some stored rows, and the probe's column.
+// inputPairs is pairsIn for rows of the input.
+func (j *Join) inputPairs(b arrow.RecordBatch, p *probe) (columns []arrow.Array) {
+	for _, slot := range j.in.key {
+		columns = append(columns, j.in.leaf(b, slot))
+	}
+	if p == nil {
+		return columns
+	}
+	return append(columns, j.in.leaf(b, j.from[p.slot]))
+}
+
+// pairsIn returns the key of some stored rows, and the column of the probe, if there is one.
 func (j *Join) pairsIn(b arrow.RecordBatch, p *probe) (columns []arrow.Array) {
 	for _, slot := range j.in.key {
 		columns = append(columns, column.Leaf(b, j.pathOf(slot)))
+	}
+	if p == nil {
+		return columns
 	}
 	return append(columns, column.Leaf(b, j.slots[p.slot].Path))
 }

@@ -146,11 +146,7 @@ func (s *Sorter) sortInto(r *run, b arrow.RecordBatch) error {
 // column. The batches may be kept, and need no release.
 func (s *Sorter) Sorted() iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		if len(s.pending) > 0 {
-			_ = s.newJob()() // A small input starts no goroutine.
-		}
-		_ = s.jobs.Wait() // A job's failure is the context's cause.
-		err := context.Cause(s.ctx)
+		err := s.finishRuns()
 		if err == nil {
 			err = s.reduceRuns()
 		}
@@ -160,6 +156,33 @@ func (s *Sorter) Sorted() iter.Seq2[arrow.RecordBatch, error] {
 		}
 		s.merge(s.runs)(yield)
 	}
+}
+
+// Unsorted yields the same rows as Sorted in no order, which spares the merge. It
+// is for a sorter that keeps its runs.
+func (s *Sorter) Unsorted() iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		if err := s.finishRuns(); err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, r := range s.runs {
+			next := s.open(r)
+			for b, err := next(); b != nil || err != nil; b, err = next() {
+				if !yield(b, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Sorter) finishRuns() error {
+	if len(s.pending) > 0 {
+		_ = s.newJob()() // A small input starts no goroutine.
+	}
+	_ = s.jobs.Wait() // A job's failure is the context's cause.
+	return context.Cause(s.ctx)
 }
 
 // reduceRuns merges neighbouring runs until one merge can take them all.
