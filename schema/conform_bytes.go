@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 	"unsafe"
@@ -69,10 +71,23 @@ func (job cast) strings(bytesAt func(i int) []byte) (out arrow.Array, err error)
 // and none starts in the middle of a character.
 func allUTF8(offsets []int32, data []byte) bool {
 	data = data[:offsets[len(offsets)-1]]
+	if isASCII(data[offsets[0]:]) {
+		return true
+	}
 	for _, start := range offsets {
 		if int(start) < len(data) && !utf8.RuneStart(data[start]) {
 			return false
 		}
 	}
 	return utf8.Valid(data[offsets[0]:])
+}
+
+func isASCII(data []byte) bool {
+	word := binary.LittleEndian.Uint64
+	for ; len(data) >= 32; data = data[32:] {
+		if (word(data)|word(data[8:])|word(data[16:])|word(data[24:]))&0x8080808080808080 != 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf })
 }

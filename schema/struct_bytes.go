@@ -2,6 +2,7 @@ package schema
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -124,16 +125,36 @@ type byteStrings struct {
 	data    []byte
 }
 
+// addStrings measures first, so that the data grows only once, and from the pool.
 func addStrings(list *byteStrings, at places) error {
-	offsets, data := list.offsets, list.data
+	before, size := len(list.offsets), len(list.data)
+	list.offsets = slices.Grow(list.offsets, len(at.pointers))[:before+len(at.pointers)]
+	ends := list.offsets[before:]
+	for i, p := range at.pointers {
+		if p != nil {
+			size += len(*valueAt[string](at, p))
+		}
+		ends[i] = int32(size)
+	}
+	start := len(list.data)
+	if size > cap(list.data) {
+		list.moveTo(max(size, 2*start))
+	}
+	data := list.data[:size]
 	for _, p := range at.pointers {
 		if p != nil {
-			data = append(data, *valueAt[string](at, p)...)
+			start += copy(data[start:], *valueAt[string](at, p))
 		}
-		offsets = append(offsets, int32(len(data)))
 	}
-	list.offsets, list.data = offsets, data
+	list.data = data
 	return nil
+}
+
+// moveTo gives the data a pooled block of the given size.
+func (list *byteStrings) moveTo(size int) {
+	outgrown := list.data
+	list.data = append(column.Block(size), outgrown...)
+	column.Recycle(outgrown)
 }
 
 // gatherBytes returns the gather function for cells of any length. Add appends a
@@ -147,7 +168,7 @@ func gatherBytes(to target, as arrow.DataType, add func(*byteStrings, places) er
 				if done := len(list.offsets) - 1; done > 0 && done < capacity {
 					// Make room for the other cells at once, guessing from those so far.
 					if guess := min(len(list.data)*(capacity-done)/done, mostGuessed); cap(list.data)-len(list.data) < guess*7/8 {
-						list.data = append(column.Block(len(list.data)+guess*9/8), list.data...)
+						list.moveTo(len(list.data) + guess*9/8)
 					}
 				}
 				err := add(list, at)

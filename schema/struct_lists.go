@@ -145,9 +145,8 @@ func (b binder) bindMap(t reflect.Type, to target) (codec, error) {
 		return codec{}, fmt.Errorf("column %q: a map's key cannot be null, as Go type %s can", to.fullName, t.Key())
 	}
 	c := nestedCodec(to.Type, fields, children)
-	open := func(contents [][]unsafe.Pointer, m unsafe.Pointer) { openMap(contents, reflect.NewAt(t, m).Elem()) }
-	c.measure = measureLists(children, open)
-	c.gather = func(capacity int) gatherer { return gatherLists(to, children, capacity, open) }
+	c.measure = measureLists(children, func(contents [][]unsafe.Pointer, m unsafe.Pointer) { (&mapOpener{of: t}).open(contents, m) })
+	c.gather = func(capacity int) gatherer { return gatherLists(to, children, capacity, (&mapOpener{of: t}).open) }
 	c.scatter = func(arr arrow.Array) scatterer {
 		offsets, entries := column.Offsets(arr), arr.(*array.Map).ListValues().(*array.Struct)
 		storeKeys, storeValues := children[0].scatter(entries.Field(0)), children[1].scatter(entries.Field(1))
@@ -179,21 +178,34 @@ func (b binder) bindMap(t reflect.Type, to target) (codec, error) {
 	return c, nil
 }
 
-// openMap appends the addresses of copies of m's keys and values. Strings and
+// A mapOpener copies the entries of maps to where they have addresses. Many maps
+// share one allocation.
+type mapOpener struct {
+	of           reflect.Type
+	keys, values reflect.Value // slices
+	used, room   int
+	order        []int
+}
+
+// open appends the addresses of copies of a map's keys and values. Strings and
 // integers go in order, so that equal maps are stored alike.
-func openMap(contents [][]unsafe.Pointer, m reflect.Value) {
-	if m.Len() == 0 {
+func (o *mapOpener) open(contents [][]unsafe.Pointer, at unsafe.Pointer) {
+	m := reflect.NewAt(o.of, at).Elem()
+	if n := m.Len(); n == 0 {
 		return
+	} else if o.used+n > o.room {
+		o.used, o.room = 0, max(n, min(2*o.room, 4*chunkRows))
+		o.keys = reflect.MakeSlice(reflect.SliceOf(o.of.Key()), o.room, o.room)
+		o.values = reflect.MakeSlice(reflect.SliceOf(o.of.Elem()), o.room, o.room)
 	}
-	keys, keyPlaces := allocate(m.Type().Key(), m.Len())
-	values, valuePlaces := allocate(m.Type().Elem(), m.Len())
-	order := make([]int, 0, m.Len())
-	for entries := m.MapRange(); entries.Next(); order = append(order, len(order)) {
-		keys.Index(len(order)).SetIterKey(entries)
-		values.Index(len(order)).SetIterValue(entries)
+	o.order = o.order[:0]
+	for entries := m.MapRange(); entries.Next(); o.used++ {
+		o.keys.Index(o.used).SetIterKey(entries)
+		o.values.Index(o.used).SetIterValue(entries)
+		o.order = append(o.order, o.used)
 	}
-	slices.SortFunc(order, func(i, j int) int {
-		switch a, b := keys.Index(i), keys.Index(j); {
+	slices.SortFunc(o.order, func(i, j int) int {
+		switch a, b := o.keys.Index(i), o.keys.Index(j); {
 		case a.Kind() == reflect.String:
 			return cmp.Compare(a.String(), b.String())
 		case a.CanInt():
@@ -203,7 +215,8 @@ func openMap(contents [][]unsafe.Pointer, m reflect.Value) {
 		}
 		return 0
 	})
-	for _, i := range order {
-		contents[0], contents[1] = append(contents[0], keyPlaces.pointers[i]), append(contents[1], valuePlaces.pointers[i])
+	for _, i := range o.order {
+		contents[0] = append(contents[0], unsafe.Add(o.keys.UnsafePointer(), uintptr(i)*o.of.Key().Size()))
+		contents[1] = append(contents[1], unsafe.Add(o.values.UnsafePointer(), uintptr(i)*o.of.Elem().Size()))
 	}
 }

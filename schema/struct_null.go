@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/lakekit/lakekit/internal/column"
 )
@@ -91,9 +90,7 @@ func orNull(c codec, h holder) codec {
 			add: func(at places) error {
 				pointers = at.addresses(pointers)
 				h.open(pointers)
-				for _, p := range pointers {
-					present.add(p != nil)
-				}
+				present.addPresent(pointers)
 				return values.add(places{pointers: pointers})
 			},
 			finish: func() arrow.Array {
@@ -141,12 +138,26 @@ type bitList struct {
 
 func newBitList(capacity int) *bitList { return &bitList{bits: make([]byte, 0, capacity/8+1)} }
 
-func (l *bitList) add(set bool) {
-	if l.length%8 == 0 {
-		l.bits = append(l.bits, 0)
+// addPresent appends a bit for each pointer: whether it is not nil.
+func (l *bitList) addPresent(pointers []unsafe.Pointer) {
+	bits, at := l.grow(len(pointers))
+	for i, p := range pointers {
+		setBit(bits, at+uint(i), p != nil)
 	}
+}
+
+// grow adds n bits that are not set, and returns the number of the first.
+func (l *bitList) grow(n int) (bits []byte, first uint) {
+	l.length += n
+	l.bits = append(l.bits, make([]byte, (l.length+7)/8-len(l.bits))...)
+	return l.bits, uint(l.length - n)
+}
+
+// setBit compiles to no branch on set, which the processor would miss.
+func setBit(bits []byte, at uint, set bool) {
+	var bit byte
 	if set {
-		bitutil.SetBit(l.bits, l.length)
+		bit = 1
 	}
-	l.length++
+	bits[at/8] |= bit << (at % 8)
 }

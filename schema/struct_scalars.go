@@ -237,8 +237,11 @@ func boolCodec() codec {
 			cells := newBitList(capacity)
 			return gatherer{
 				add: func(at places) error {
-					for _, p := range at.pointers {
-						cells.add(p != nil && *valueAt[bool](at, p))
+					bits, first := cells.grow(len(at.pointers))
+					for i, p := range at.pointers {
+						if p != nil {
+							setBit(bits, first+uint(i), *valueAt[bool](at, p))
+						}
 					}
 					return nil
 				},
