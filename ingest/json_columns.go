@@ -42,7 +42,9 @@ func (c jsonChunk) fillByColumn(row *builder) bool {
 func (r *columnRun) addJSON(s *jsonScanner) bool {
 	b := r.column
 	if b.leaf != nil && b.kind != schema.KindBinary && b.kind != schema.KindFixed {
-		if text, kind := s.plain(); kind != 0 {
+		if text, kind := s.plain(); kind == 'n' {
+			return r.convert() == nil && b.appendNull() == nil
+		} else if kind != 0 {
 			return !r.add(text) || r.convert() == nil
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // jsonScanner passes quickly over what most rows consist of: names and strings
-// without escapes, and plain numbers. It leaves every other value to a [jsonReader],
+// without escapes, plain numbers and words. It leaves every other value to a [jsonReader],
 // and where the text is not as it expects, it only says so.
 type jsonScanner struct {
 	data   []byte
@@ -92,8 +92,8 @@ func (s *jsonScanner) name() (name []byte, ok bool) {
 	return name, ok && s.accept(':')
 }
 
-// plain reads a string without escapes, whose kind is '"', or a number without an
-// exponent, whose kind is '0'. Before any other value it stays, and returns kind 0.
+// plain reads a string without escapes, whose kind is '"', a number without an exponent,
+// whose kind is '0', or null, true or false. Before any other value it stays, and returns kind 0.
 func (s *jsonScanner) plain() (text string, kind jsontext.Kind) {
 	first := s.peek()
 	rest := s.text[s.at:]
@@ -107,6 +107,14 @@ func (s *jsonScanner) plain() (text string, kind jsontext.Kind) {
 			}
 		}
 		return "", 0
+	}
+	if first >= 'a' {
+		for _, word := range [...]string{"null", "true", "false"} {
+			if strings.HasPrefix(rest, word) {
+				s.at += len(word)
+				return word, jsontext.Kind(first)
+			}
+		}
 	}
 	digits, after := cutDigits(strings.TrimPrefix(rest, "-"))
 	if len(digits) > 1 && digits[0] == '0' {

@@ -11,8 +11,13 @@ import (
 // named as s names them. The caller releases it. [schema.Conform] refuses those that match none.
 func withTableNames(batch arrow.RecordBatch, s *schema.Schema) arrow.RecordBatch {
 	fields, columns := batch.Schema().Fields(), make([]arrow.Array, batch.NumCols())
+	tables := s.Fields() // a copy, so it is made once
 	for i, values := range batch.Columns() {
-		data := renamedMember(&fields[i], values.Data(), s, s.Fields())
+		among := tables
+		if i < len(tables) && tables[i].Name == fields[i].Name { // as is usual, and spares a search
+			among = tables[i : i+1]
+		}
+		data := renamedMember(&fields[i], values.Data(), s, among)
 		columns[i] = array.MakeFromData(data)
 		data.Release()
 		defer columns[i].Release()
