@@ -68,17 +68,24 @@ func (l *lab) measureWrite(e engine, op string, a job.Args, fresh func() (peer.L
 	if err != nil {
 		return m, err
 	}
-	written, err := dataBytes(a.Lake)
-	if err != nil {
-		return m, err
-	}
-	m.written = uint64(written)
 	for _, check := range checks {
 		if err := check(a.Lake); err != nil {
 			return m, err
 		}
 	}
-	return m, l.checkWritten(e, a.Lake, want)
+	return l.checkedWrite(e, m, a.Lake, want)
+}
+
+// checkedWrite adds the size of the files that an engine has written, and checks their rows.
+func (l *lab) checkedWrite(e engine, m measurement, lake peer.Lake, want job.Digest) (measurement, error) {
+	written, err := dataBytes(lake)
+	if m.written = uint64(written); err != nil {
+		return m, err
+	}
+	if e == duckDB { // which wrote no table
+		return m, l.checkRead(duckDB, job.Args{Lake: lake}, want)
+	}
+	return m, l.checkWritten(e, lake, want)
 }
 
 // shapeAppends must only be ahead of every peer.

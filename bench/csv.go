@@ -3,14 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
-	"syscall"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lakekit/lakekit/bench/internal/job"
 	"github.com/lakekit/lakekit/internal/orders"
 	"github.com/lakekit/lakekit/internal/output"
+	"github.com/lakekit/lakekit/internal/parallel"
 	"github.com/lakekit/lakekit/interop/peer"
 	"github.com/lakekit/lakekit/schema"
 )
@@ -26,66 +27,39 @@ func csvLoads(s *settings) []workload {
 
 // csvInput is a file of orders as `lakectl scan` would write it.
 func (l *lab) csvInput(rows int) (input, error) {
-	return once(l, fmt.Sprint(rows, " orders in CSV"), func() (in input, err error) {
+	return once(l, fmt.Sprint(rows, " orders in CSV"), func() (input, error) {
 		columns, err := schema.Parse(orders.DDL)
 		if err != nil {
-			return in, err
+			return input{}, err
 		}
-		file, err := os.CreateTemp(l.scratch, "*.csv")
-		if err != nil {
-			return in, err
-		}
-		in.path = file.Name()
-		err = output.Rows(l.ctx, output.Printer{Out: file, Format: output.CSV}, columns, func(yield func(arrow.RecordBatch, error) bool) {
-			for _, batch := range orders.Batches(rows, batchRows, job.Seed) {
-				if in.digest.AddBatch(batch, true); !yield(batch, nil) {
-					return
-				}
-			}
-		})
-		return in, errors.Join(err, file.Close())
+		return l.saveAs(output.CSV, columns, parallel.Values(orders.Batches(rows, batchRows, job.Seed)))
 	})
 }
 
-func measureCSVLoad(l *lab, e engine, rows int) (m measurement, err error) {
+func (l *lab) saveAs(format output.Format, columns *schema.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (in input, err error) {
+	file, err := os.CreateTemp(l.scratch, "*."+string(format))
+	if err != nil {
+		return in, err
+	}
+	in.path = file.Name()
+	err = output.Rows(l.ctx, output.Printer{Out: file, Format: format}, columns, func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range batches {
+			if err == nil {
+				in.digest.AddBatch(batch, true)
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	})
+	return in, errors.Join(err, file.Close())
+}
+
+func measureCSVLoad(l *lab, e engine, rows int) (measurement, error) {
 	in, err := l.csvInput(rows)
 	if err != nil {
-		return m, err
+		return measurement{}, err
 	}
-	var lake peer.Lake
-	discard := func() { _ = os.RemoveAll(job.Folder(lake)) }
-	defer discard()
-	renew := func() (err error) {
-		discard()
-		lake, err = l.newTable("")
-		return err
-	}
-	if e == lakekit { // The whole process is on the clock, which the peers are spared.
-		m.seconds, err = median(l.runs, func() (float64, error) {
-			if err := renew(); err != nil {
-				return 0, err
-			}
-			syscall.Sync()
-			return timed(func() error { return l.lakectlIn(lake, "append", job.Table, in.path) })()
-		})
-	} else {
-		m, err = l.measure(e, func(call caller) error {
-			if err := renew(); err != nil {
-				return err
-			}
-			_, err := call("append_csv", in.appendTo(lake))
-			return err
-		})
-	}
-	if err != nil {
-		return m, err
-	}
-	written, err := dataBytes(lake)
-	if m.written = uint64(written); err != nil {
-		return m, err
-	}
-	if e == duckDB { // which wrote no table
-		return m, l.checkRead(duckDB, job.Args{Lake: lake}, in.digest)
-	}
-	return m, l.checkWritten(e, lake, in.digest)
+	fresh := func() (peer.Lake, error) { return l.newTable("") }
+	return load{command: []string{"append"}, op: "append_csv", in: in, fresh: fresh, want: in.digest}.measure(l, e)
 }

@@ -47,7 +47,7 @@ func main() {
 }
 
 func workloads(s *settings) []workload {
-	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), shapeAppends(s), csvLoads(s), plans(s), changes(s), scans(s), shapeScans(s), deletedScans(s), upserts(s),
+	return slices.Concat(smallAppends(s), races(s), bulkAppends(s), shapeAppends(s), csvLoads(s), flightLoads(s), plans(s), changes(s), scans(s), shapeScans(s), deletedScans(s), upserts(s),
 		compactions(s), cleanups(s), aggregates(), onS3(s), restServers(s), startUp())
 }
 

@@ -9,7 +9,7 @@ from typing import TypedDict, TypeVar
 
 import pyarrow as pa
 from peerlib import Lake, load_rows, open_catalog, serve
-from pyarrow import csv
+from pyarrow import csv, parquet
 from pyiceberg.expressions import EqualTo
 from pyiceberg.manifest import clear_manifest_cache
 from pyiceberg.table import DataScan, Table
@@ -68,6 +68,22 @@ def append_csv(args: Args) -> Result:
     return {"seconds": seconds}
 
 
+def save_parquet(args: Args) -> Result:
+    """Saves the input beside itself, as PyArrow does by default."""
+    parquet.write_table(load_rows(args["input"]), args["input"] + ".parquet")
+    return {}
+
+
+def append_parquet(args: Args) -> Result:
+    seconds, _ = time_on_table(args, lambda table: table.append(parquet.read_table(args["input"])))
+    return {"seconds": seconds}
+
+
+def upsert_parquet(args: Args) -> Result:
+    seconds, _ = time_on_table(args, lambda table: table.upsert(parquet.read_table(args["input"]), join_cols=["id"]))
+    return {"seconds": seconds}
+
+
 def upsert(args: Args) -> Result:
     rows = load_rows(args["input"])
     seconds, _ = time_on_table(args, lambda table: table.upsert(rows, join_cols=["order_id"]))
@@ -93,4 +109,5 @@ def scan(args: Args) -> Result:
 
 
 if __name__ == "__main__":
-    serve({op.__name__: lambda op=op, **args: op(args) for op in (append, append_csv, upsert, plan, scan)})
+    ops = (append, append_csv, save_parquet, append_parquet, upsert_parquet, upsert, plan, scan)
+    serve({op.__name__: lambda op=op, **args: op(args) for op in ops})
