@@ -14,6 +14,8 @@
 // An [Editor] makes the next schema of a table, and [Diff] compares two.
 //
 // Rows move through lakekit as Arrow batches in one canonical form, given by
-// [ToArrow]. A single scalar, such as a bound, a partition value or a filter's
-// literal, is a [Value].
+// [ToArrow]. [Conform] brings any other batch into it, or names the value that does
+// not fit. An [Encoder] makes such batches from structs, and a [Decoder] the reverse.
+//
+// A single scalar, such as a bound, a partition value or a filter's literal, is a [Value].
 package schema
