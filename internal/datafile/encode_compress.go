@@ -37,7 +37,7 @@ func newPacker(properties map[string]string) (packer, error) {
 	var codec compress.Codec
 	switch name := cmp.Or(properties[codecProperty], "zstd"); strings.ToLower(name) {
 	case "zstd":
-		return packer{codec: format.Zstd, level: zstd.EncoderLevelFromZstd(level)}, nil
+		return packer{codec: format.Zstd, level: min(zstd.EncoderLevelFromZstd(level), strongestZstd)}, nil
 	case "gzip":
 		codec = &gzip.Codec{Level: min(max(level, gzip.DefaultCompression), gzip.BestCompression)}
 	case "brotli":
@@ -54,8 +54,11 @@ func newPacker(properties map[string]string) (packer, error) {
 	return packer{codec: codec.CompressionCodec(), other: codec}, nil
 }
 
+// strongestZstd also serves the levels above it, of which the library may have more.
+const strongestZstd = zstd.SpeedBestCompression
+
 // zstdEncoders are shared by all tables: each has large tables of its own.
-var zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
+var zstdEncoders [strongestZstd + 1]sync.Pool
 
 // tinyPage is the size below which zstd takes longer to build its code tables
 // than the rest of the column takes to write, to save less than its footer takes.
