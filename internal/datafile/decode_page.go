@@ -38,6 +38,7 @@ func (p *page) free() {
 	if p == nil {
 		return
 	}
+	p.values.spill.free()
 	for _, b := range [...][]byte{p.def, p.rep, p.body, p.owned} {
 		putBuffer(b)
 	}
@@ -130,6 +131,9 @@ func (s *storedPage) decodeDictionary() (*page, error) {
 	if header.Encoding != format.Plain && !usesDictionary(header.Encoding) {
 		return nil, fmt.Errorf("a dictionary in encoding %s: %w", header.Encoding, errors.ErrUnsupported)
 	}
+	if to := s.newSpill(); to != nil {
+		return s.decodeSpilled(to)
+	}
 	p := new(page)
 	var err error
 	if p.body, err = s.inflate(s.chunk.Codec, 0); err != nil {
@@ -145,6 +149,11 @@ func usesDictionary(e format.Encoding) bool {
 
 // decode decodes a data page.
 func (s *storedPage) decode() (*page, error) {
+	if s.Type == format.DataPage {
+		if to := s.newSpill(); to != nil {
+			return s.decodeSpilled(to)
+		}
+	}
 	p, src, encoding, err := s.decodeLevels()
 	if err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type values struct {
 	gap     int32
 	// longest is no less than the length of any value of a page or dictionary.
 	longest int
+	// spill, if set, stands for the data of a huge page.
+	spill *spill
 }
 
 func (v *values) at(i int) []byte {
@@ -93,6 +95,9 @@ func (v *values) reserve(n, size int, r room) error {
 // appendRanges appends the values of src between each pair of indexes, which
 // ascend. It makes room for the few between the ranges too.
 func (v *values) appendRanges(src *values, ranges []int32, r room) error {
+	if src.spill != nil {
+		return v.appendSpilled(src, ranges, r)
+	}
 	first, last := int(ranges[0]), int(ranges[len(ranges)-1])
 	size := (last - first) * v.width
 	if v.width == 0 {
@@ -117,6 +122,9 @@ func (v *values) appendRanges(src *values, ranges []int32, r room) error {
 
 // appendAt appends the values of src at the given indexes.
 func (v *values) appendAt(src *values, indexes []int32, r room) error {
+	if src.spill != nil {
+		return v.appendSpilled(src, rangesOf(indexes), r)
+	}
 	n := len(indexes)
 	size := n * max(v.width, src.longest)
 	if v.width == 0 && (src.longest >= 2*block || len(v.data)+size > r.limit) {

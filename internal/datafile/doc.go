@@ -43,6 +43,9 @@
 // pages that hold a passing row, and copies only those rows. Values go from a
 // page straight into pooled Arrow buffers, which a batch gives back on release.
 //
+// A page is decoded whole. One of 128 MiB or more of strings, as PyIceberg writes for
+// long documents, is decompressed into a temporary file instead of memory.
+//
 // A remote file costs a round trip for each read. Its footer and page indexes come
 // in one, and a [ReadAhead] fetches the pages that the parts will need, in merged
 // ranges, side by side. Columns that the filter does not test wait until a row passes.

@@ -180,7 +180,7 @@ func (c *fileChunk) readPage(src source, leaf *fileLeaf, at span, decode func(*s
 }
 
 func damagedPage(at span, err error) error {
-	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errPageTooLarge) {
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errPageTooLarge) || errors.As(err, new(spillError)) {
 		return fmt.Errorf("page at byte %d: %w", at.start, err)
 	}
 	return damaged("page at byte %d: %w", at.start, err)
