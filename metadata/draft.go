@@ -3,6 +3,7 @@ package metadata
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,13 +20,19 @@ type draft struct {
 
 	// What has been copied already. A copy for each update would make a commit's time
 	// grow with the square of their number.
-	ownsSnapshots, ownsRefs, ownsProperties bool
+	ownsHistory, ownsRefs, ownsProperties bool
 }
 
-func (d *draft) ownSnapshots() {
-	if !d.ownsSnapshots { // without room to spare, the next addition copies them
-		d.snapshots, d.byID, d.ownsSnapshots = slices.Clip(d.snapshots), slices.Clip(d.byID), true
+// ownHistory lets the draft append to its snapshots and their log. Along one line of
+// versions, as in a replay of many commits, that copies neither.
+func (d *draft) ownHistory() {
+	if d.ownsHistory {
+		return
 	}
+	if d.roomTaken == nil || d.roomTaken.Swap(true) {
+		d.snapshots, d.snapshotLog = slices.Clip(d.snapshots), slices.Clip(d.snapshotLog)
+	}
+	d.roomTaken, d.ownsHistory = new(atomic.Bool), true
 }
 
 func (d *draft) ownRefs() {
@@ -87,7 +94,7 @@ func (d *draft) logFile(file string) error {
 		return err
 	}
 	at := max(d.base.LastUpdatedMs, lastTimestampMs(d.metadataLog))
-	log, err := appendEntry(d.metadataLog, FileLogEntry{at, file})
+	log, err := appendEntry(slices.Clip(d.metadataLog), FileLogEntry{at, file})
 	// Like Java, keep at least one: a writer finds its own commit by it.
 	d.metadataLog = log[max(0, int64(len(log))-max(keep, 1)):]
 	return err

@@ -2,7 +2,6 @@ package metadata
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -56,10 +55,9 @@ func lastTimestampMs(log []jsontext.Value) int64 {
 	return entry.TimestampMs
 }
 
-// appendEntry returns a longer copy of a log, which other versions may share.
 func appendEntry[T any](log []jsontext.Value, entry T) ([]jsontext.Value, error) {
 	raw, err := marshal(entry)
-	return append(slices.Clip(log), raw), err
+	return append(log, raw), err
 }
 
 // DroppedFiles returns the files that the log of t names, and that of next, the

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -163,7 +162,7 @@ func (p *parser) build() error {
 	if p.err == nil && t.Location == "" {
 		return errors.New(`"location" is empty`)
 	}
-	for _, step := range []func() error{p.buildLayout, t.indexSnapshots, p.buildRefs} {
+	for _, step := range []func() error{p.buildLayout, t.indexParsed, p.buildRefs} {
 		if err := step(); err != nil || p.err != nil {
 			return cmp.Or(p.err, err)
 		}
@@ -215,17 +214,6 @@ func (p *parser) buildLayout() (err error) {
 			return err
 		}
 		p.t.LastPartitionID = max(p.t.LastPartitionID, spec.LastAssignedFieldID())
-	}
-	return nil
-}
-
-func (t *Table) indexSnapshots() error {
-	t.byID = slices.Clone(t.snapshots)
-	slices.SortFunc(t.byID, func(a, b *storedSnapshot) int { return cmp.Compare(a.id, b.id) })
-	for i := 1; i < len(t.byID); i++ {
-		if t.byID[i].id == t.byID[i-1].id {
-			return fmt.Errorf("snapshot %d appears twice", t.byID[i].id)
-		}
 	}
 	return nil
 }

@@ -1,11 +1,9 @@
 package metadata
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -67,26 +65,19 @@ func (stored *storedSnapshot) get() (*Snapshot, error) {
 	return s, nil
 }
 
-func (t *Table) findSnapshot(id int64) (position int, found bool) {
-	return slices.BinarySearchFunc(t.byID, id, func(s *storedSnapshot, id int64) int { return cmp.Compare(s.id, id) })
-}
-
 // HasSnapshot tells whether the table has a snapshot, without decoding it.
-func (t *Table) HasSnapshot(id int64) bool {
-	_, found := t.findSnapshot(id)
-	return found
-}
+func (t *Table) HasSnapshot(id int64) bool { return t.findSnapshot(id) != nil }
 
 // NumSnapshots counts the table's snapshots.
 func (t *Table) NumSnapshots() int { return len(t.snapshots) }
 
 // Snapshot returns the snapshot that has an ID.
 func (t *Table) Snapshot(id int64) (*Snapshot, error) {
-	i, found := t.findSnapshot(id)
-	if !found {
+	stored := t.findSnapshot(id)
+	if stored == nil {
 		return nil, fmt.Errorf("%w: %d is not in the table, or has expired", ErrNoSnapshot, id)
 	}
-	return t.byID[i].get()
+	return stored.get()
 }
 
 // Snapshots yields every snapshot in the file's order, which is oldest first.

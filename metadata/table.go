@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,11 +33,14 @@ type Table struct {
 
 	layout      *layout
 	snapshots   []*storedSnapshot // in the file's order
-	byID        []*storedSnapshot
+	byID        []*storedSnapshot // all but the last few of them; see maxUnindexed
 	snapshotLog []jsontext.Value
 	metadataLog []jsontext.Value
 	unknown     []member                  // other top-level keys, statistics among them
 	refUnknown  map[string]jsontext.Value // other keys of each ref, as an object
+	// roomTaken is set by the one later version that may use the spare capacity of snapshots
+	// and snapshotLog. If it is nil, none may.
+	roomTaken *atomic.Bool
 }
 
 // DataLocation returns the folder for new data files.

@@ -26,9 +26,8 @@ func (u AddSnapshot) apply(d *draft) error {
 	if s == nil {
 		return errors.New("add snapshot: it is nil")
 	}
-	position, taken := d.findSnapshot(s.ID)
 	switch {
-	case taken:
+	case d.HasSnapshot(s.ID):
 		return fmt.Errorf("%w: the table already has a snapshot %d", ErrConflict, s.ID)
 	case d.FormatVersion > 1 && s.SequenceNumber <= d.LastSequenceNumber && !u.replacesTable(d):
 		return fmt.Errorf("%w: sequence number %d is not past the table's, %d", ErrConflict, s.SequenceNumber, d.LastSequenceNumber)
@@ -47,9 +46,10 @@ func (u AddSnapshot) apply(d *draft) error {
 	if err := cmp.Or(err, d.takeRowIDs(s)); err != nil {
 		return err
 	}
-	stored := &storedSnapshot{id: s.ID, raw: raw}
-	d.ownSnapshots()
-	d.snapshots, d.byID = append(d.snapshots, stored), slices.Insert(d.byID, position, stored)
+	d.ownHistory()
+	if d.snapshots = append(d.snapshots, &storedSnapshot{id: s.ID, raw: raw}); len(d.snapshots)-len(d.byID) > maxUnindexed {
+		d.indexSnapshots()
+	}
 	d.LastSequenceNumber = s.SequenceNumber
 	d.LastUpdatedMs = max(d.LastUpdatedMs, s.TimestampMs)
 	return nil
@@ -88,6 +88,7 @@ func (u SetSnapshotRef) apply(d *draft) error {
 	if !d.base.HasSnapshot(s.ID) {
 		at = max(s.TimestampMs, lastTimestampMs(d.snapshotLog))
 	}
+	d.ownHistory()
 	d.unlogMove()
 	d.movedMain = true
 	d.snapshotLog, err = appendEntry(d.snapshotLog, SnapshotLogEntry{at, s.ID})
