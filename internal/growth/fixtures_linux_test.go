@@ -94,7 +94,7 @@ func (w *warehouse) manyTables(n int) {
 		h.start(t)
 		h.commit(metadata.Main, h.commit(metadata.Main, nil, 0, "w"), 0, "w")
 		h.finish()
-		orphan := h.addFile("orphan")
+		orphan, _ := storage.LocalPath(h.addFile("orphan"))
 		w.check(os.Chtimes(orphan, h.began, h.began))
 		if i == n-1 {
 			w.use(t, firstID)
@@ -140,12 +140,13 @@ func (h *history) start(t *table.Table) {
 	h.draft.Properties = map[string]string{manifest.CodecProperty: "snappy"} // deflate would take most of the time
 }
 
+// addFile returns the location of a new data file.
 func (h *history) addFile(name string) string {
 	folder, _ := storage.LocalPath(h.draft.DataLocation())
 	file := filepath.Join(folder, name+".parquet")
 	h.check(os.MkdirAll(folder, 0o755))
 	h.check(os.WriteFile(file, h.model, 0o644))
-	return file
+	return storage.Join(h.draft.DataLocation(), filepath.Base(file))
 }
 
 func (h *history) commit(branch string, parent *metadata.Snapshot, p int64, writer string) *metadata.Snapshot {
