@@ -198,20 +198,23 @@ func TestScansOfOurFilesEqualARowByRowFilter(t *testing.T) {
 	})
 }
 
+// cleaned takes b through a file. That clears what lies under nulls, which arrow-go would write.
+func cleaned(t *rapid.T, s *schema.Schema, b arrow.RecordBatch) (clean []arrow.RecordBatch) {
+	scan, err := NewScan(ScanOptions{Projection: s, BatchBytes: 1 << 20})
+	succeed(t, err)
+	f, err := scan.Open(Input{File: storagetest.NewFile(writeBatches(t, s, nil, b).data), Rows: b.NumRows()})
+	succeed(t, err)
+	succeed(t, eachBatch(f, func(b arrow.RecordBatch) {
+		b.Retain()
+		clean = append(clean, b)
+	}))
+	return clean
+}
+
 func TestScansOfArrowsFilesEqualARowByRowFilter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, b := drawRows(t)
-		// A trip through a file clears what lies under nulls, which arrow-go would write.
-		scan, err := NewScan(ScanOptions{Projection: s, BatchBytes: 1 << 20})
-		succeed(t, err)
-		f, err := scan.Open(Input{File: storagetest.NewFile(writeBatches(t, s, nil, b).data), Rows: b.NumRows()})
-		succeed(t, err)
-		var clean []arrow.RecordBatch
-		succeed(t, eachBatch(f, func(b arrow.RecordBatch) {
-			b.Retain()
-			clean = append(clean, b)
-		}))
-		checkRandomScans(t, s, b, writeWithArrow(t, clean, drawArrowOptions(t)...))
+		checkRandomScans(t, s, b, writeWithArrow(t, cleaned(t, s, b), drawArrowOptions(t)...))
 	})
 }
 
