@@ -94,7 +94,8 @@ func NewWriter(ctx context.Context, batch *storage.Batch, meta *metadata.Table, 
 	w.jobs, w.ctx = errgroup.WithContext(ctx)
 	w.jobs.SetLimit(runtime.GOMAXPROCS(0) + 2)
 	budget := cmp.Or(max(o.Budget, 0), defaultWriteBudget)
-	if w.startSorter(o.Order, (budget+1)/2) {
+	// A sorter leaves garbage all the time, so it gets less than the half that it frees.
+	if w.startSorter(o.Order, budget/3) {
 		budget = (budget + 1) / 2
 	}
 	w.limits = newWriteLimits(budget, encoder.Columns())
