@@ -143,7 +143,7 @@ func (e *edit) upsert(join *merge.Join, tasks []snapshot.Task) error {
 			e.counts.UpdatedRows++
 		}
 	})
-	files, err := writeBatches(e.ctx, e.batch, e.meta, rowio.WriteOptions{Budget: e.table.settings.budget * 3 / 8, Rewrite: true}, e.admitted(rows))
+	files, err := writeBatches(e.ctx, e.batch, e.meta, rowio.WriteOptions{Budget: e.table.settings.budget / 4, Rewrite: true}, e.admitted(rows))
 	if err != nil {
 		return err
 	}
