@@ -135,7 +135,7 @@ func (all columnSums) mayReach(row []string, first []sampled, needsAll bool) boo
 		}
 		verdicts = append(verdicts, possible)
 	}
-	return slices.Contains(verdicts, true) && !(needsAll && slices.Contains(verdicts, false))
+	return slices.Contains(verdicts, true) && (!needsAll || !slices.Contains(verdicts, false))
 }
 
 // hasOnlyBlank reports whether row is blank in a column where no other is.

@@ -132,12 +132,13 @@ func asText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 // role is what tells a file from a copy that is loaded as well: its path in a [Folder],
 // and the values that it is given. A rerun may find it elsewhere, under another name.
 func (s *source) role() string {
-	role := s.nameInFolder
+	var role strings.Builder
+	role.WriteString(s.nameInFolder)
 	fills, _ := s.fills() // the file has been read with them
 	for _, f := range fills {
 		if f.declared == nil {
-			role += fmt.Sprintf(" %q=%q", f.column, f.text)
+			role.WriteString(fmt.Sprintf(" %q=%q", f.column, f.text))
 		}
 	}
-	return role
+	return role.String()
 }

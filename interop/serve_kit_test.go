@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func checkKitReport(t *testing.T, report []byte) {
 	check(t, xml.Unmarshal(report, &suite))
 	passed, notSkipped := 0, maps.Clone(kitSkips)
 	for _, c := range suite.Cases {
-		switch faults := append(c.Failures, c.Errors...); {
+		switch faults := slices.Concat(c.Failures, c.Errors); {
 		case len(faults) > 0:
 			t.Errorf("%s: %s", c.Name, withoutLibraryFrames(faults[0]))
 		case c.Skipped == nil:

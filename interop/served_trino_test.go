@@ -22,10 +22,11 @@ type trino string
 
 func trinoCatalog(s site) string {
 	settings := s.settings()
-	text := "connector.name=iceberg\niceberg.catalog.type=rest\niceberg.rest-catalog.security=OAUTH2\n" +
-		"iceberg.rest-catalog.uri=" + s.lake.URI + "\n"
+	var text strings.Builder
+	text.WriteString("connector.name=iceberg\niceberg.catalog.type=rest\niceberg.rest-catalog.security=OAUTH2\n" +
+		"iceberg.rest-catalog.uri=" + s.lake.URI + "\n")
 	if settings["s3.endpoint"] != "" {
-		text += "fs.native-s3.enabled=true\n"
+		text.WriteString("fs.native-s3.enabled=true\n")
 	}
 	for ours, theirs := range map[string]string{
 		"token":                "iceberg.rest-catalog.oauth2.token",
@@ -37,10 +38,10 @@ func trinoCatalog(s site) string {
 		"s3.secret-access-key": "s3.aws-secret-key",
 	} {
 		if value, set := settings[ours]; set {
-			text += theirs + "=" + value + "\n"
+			text.WriteString(theirs + "=" + value + "\n")
 		}
 	}
-	return text
+	return text.String()
 }
 
 func startTrino(t *testing.T, s site) trino {

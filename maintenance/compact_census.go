@@ -127,9 +127,9 @@ func (c *census) newShare(members []member, continues bool) compactionShare {
 	share := compactionShare{manifests: map[string]bool{}, continues: continues}
 	for _, m := range members {
 		if m.due {
-			share.due = append(share.due, m.print)
+			share.due = append(share.due, m.fingerprint)
 		} else {
-			share.optional = append(share.optional, m.print)
+			share.optional = append(share.optional, m.fingerprint)
 		}
 		if after, _ := slices.BinarySearch(c.starts, m.at+1); after > 0 {
 			share.manifests[c.listedIn[after-1]] = true

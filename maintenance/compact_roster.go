@@ -12,7 +12,7 @@ import (
 
 // A member is what choosing needs to know of a file, in so few bytes that millions fit.
 type member struct {
-	print            uint64
+	fingerprint      uint64
 	bytes, rows, age int64
 	at               int32  // its place in the order of adding
 	place            int32  // its partition's, in the roster
@@ -45,7 +45,7 @@ func (r *roster) add(task *snapshot.Task, name runName, due bool) bool {
 	if !due && !moves && !r.ordered() && nearlyFull(task.Size, r.target) {
 		return false
 	}
-	m := member{print: printOf(task.Path), bytes: task.Size, rows: task.Records, age: task.SequenceNumber, at: int32(len(r.members)), due: due || moves}
+	m := member{fingerprint: printOf(task.Path), bytes: task.Size, rows: task.Records, age: task.SequenceNumber, at: int32(len(r.members)), due: due || moves}
 	if !m.due && name.id != "" && (r.ordered() || name.target == r.target) {
 		m.run = max(crc32.ChecksumIEEE([]byte(name.id)), 1)
 	}

@@ -37,7 +37,7 @@ func (p *CompactionPlan) fill(ctx context.Context) error {
 	for members, continues := range c.shares(most) {
 		groups := c.groups(members, func(_ *CompactionGroup, m member) {
 			if len(v.reach.Deletes) > 0 {
-				leaving.add(m.print)
+				leaving.add(m.fingerprint)
 			}
 		})
 		// Files that move, or that an earlier share writes, may give it work yet.

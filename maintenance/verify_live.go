@@ -51,7 +51,7 @@ type liveKey struct {
 }
 
 // print could only make a false report of a duplicate, which the next run would not repeat.
-func (k liveKey) print() uint64 { return maphash.Comparable(fingerprintSeed, k) }
+func (k liveKey) fingerprint() uint64 { return maphash.Comparable(fingerprintSeed, k) }
 
 type heldManifest struct {
 	*manifest.File
@@ -66,7 +66,7 @@ func (l *liveFiles) add(m *heldManifest, f *manifest.DataFile) bool {
 	if f.IsVector() {
 		key = liveKey{f.ReferencedDataFile, true}
 	}
-	id := key.print()
+	id := key.fingerprint()
 	m.prints = append(m.prints, id)
 	m.totals.add(f)
 	return l.files.put(id, f.Records)
@@ -74,7 +74,7 @@ func (l *liveFiles) add(m *heldManifest, f *manifest.DataFile) bool {
 
 // records returns the rows of a data file, if it is live.
 func (l *liveFiles) records(path string) (n int64, live bool) {
-	return l.files.get(liveKey{path: path}.print())
+	return l.files.get(liveKey{path: path}.fingerprint())
 }
 
 func (l *liveFiles) keepOnly(listed map[manifestUse]bool) {

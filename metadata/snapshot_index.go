@@ -36,7 +36,8 @@ func (t *Table) indexSnapshots() {
 		before, _ := searchID(rest, s.id)
 		merged, rest = append(append(merged, rest[:before]...), s), rest[before:]
 	}
-	t.byID = append(merged, rest...)
+	merged = append(merged, rest...)
+	t.byID = merged
 }
 
 // indexParsed indexes the snapshots of a file, which may repeat one.

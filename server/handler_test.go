@@ -105,7 +105,7 @@ func TestChangesAreLoggedAndCounted(t *testing.T) {
 		`lakekit_requests_total{code="404",route="GET /v1/namespaces/{namespace}/tables/{table}"} 3`,
 	} {
 		if !strings.Contains(metrics, want+"\n") {
-			t.Errorf("there is no %s in\n%s", want, metrics[strings.Index(metrics, "lakekit_"):])
+			t.Errorf("there is no %s in\n%s", want, metrics)
 		}
 	}
 	if strings.Contains(metrics, "mine1") {

@@ -81,11 +81,12 @@ func (a *app) serve(ctx context.Context, f serveFlags) error {
 	if err == nil {
 		listener, err = srv.Listen(f.listen)
 	}
-	if errors.Is(err, server.ErrExposed) {
+	switch {
+	case errors.Is(err, server.ErrExposed):
 		return usagef("%w; give --tokens FILE, and either --tls-cert and --tls-key or --behind-proxy", err)
-	} else if errors.Is(err, syscall.EADDRINUSE) {
+	case errors.Is(err, syscall.EADDRINUSE):
 		return fmt.Errorf("%w; choose another with --listen", err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if a.absentCatalog != "" {

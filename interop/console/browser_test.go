@@ -95,7 +95,7 @@ func evaluate[T any](b browser, expression string) T {
 // load does what leads to another page, and waits for that.
 func (b browser) load(status int64, step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if response := tabletest.Must(chromedp.RunResponse(b.ctx, step))(b.t); int64(response.Status) != status {
+	if response := tabletest.Must(chromedp.RunResponse(b.ctx, step))(b.t); response.Status != status {
 		b.t.Fatalf("%s: got status %d, want %d: %s", response.URL, response.Status, status, b.words())
 	}
 }
