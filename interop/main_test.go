@@ -39,7 +39,7 @@ var buildLakectl = sync.OnceValues(func() (_ string, err error) {
 		return "", err
 	}
 	binary := filepath.Join(binaries, "lakectl")
-	return binary, peer.Run(context.Background(), "..", "go", "build", "-o", binary, "./cmd/lakectl")
+	return binary, peer.Run(context.Background(), "..", "go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/lakectl")
 })
 
 func TestMain(m *testing.M) {

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -39,33 +40,48 @@ type series[T any] struct {
 	currentRaw jsontext.Value
 }
 
-func newLayout(schemas, specs, orders versions) (l *layout, err error) {
-	l = &layout{}
-	if l.schemas, err = newSeries("schema", "schema-id", schemas, schemas.decodeWithPast); err != nil {
-		return nil, err
-	}
-	if l.specs, err = newSeries("partition spec", "spec-id", specs, alone(decodeSpec)); err != nil {
-		return nil, err
-	}
-	if l.orders, err = newSeries("sort order", "order-id", orders, alone(decode[partition.SortOrder])); err != nil {
-		return nil, err
-	}
-	return l, nil
+func newLayout(schemas, specs, orders versions) (*layout, error) {
+	return new(layout).next(schemas, specs, orders)
 }
 
-func newSeries[T any](name, idKey string, v versions, decodeOne func(raw jsontext.Value, position int) (T, error)) (*series[T], error) {
+// next returns a layout that shares with l what that has decoded.
+func (l *layout) next(schemas, specs, orders versions) (next *layout, err error) {
+	next = &layout{}
+	if next.schemas, err = newSeries("schema", "schema-id", schemas, l.schemas, schemas.decodeWithPast); err != nil {
+		return nil, err
+	}
+	if next.specs, err = newSeries("partition spec", "spec-id", specs, l.specs, alone(decodeSpec)); err != nil {
+		return nil, err
+	}
+	if next.orders, err = newSeries("sort order", "order-id", orders, l.orders, alone(decode[partition.SortOrder])); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+func newSeries[T any](name, idKey string, v versions, was *series[T], decodeOne func(raw jsontext.Value, position int) (T, error)) (*series[T], error) {
 	s := &series[T]{versions: v, name: name, byID: map[int]func() (T, error){}}
+	shared := 0
+	for was != nil && shared < min(len(v.all), len(was.all)) && bytes.Equal(v.all[shared], was.all[shared]) {
+		shared++
+	}
 	for position, raw := range v.all {
-		// Early writers gave no IDs, and a missing one is 0.
-		id, err := decodeMember[int](raw, idKey)
-		if err != nil {
+		var id int
+		var err error
+		if position < shared {
+			id = was.ids[position]
+		} else if id, err = decodeMember[int](raw, idKey); err != nil { // early writers gave no IDs, and a missing one is 0
 			return nil, fmt.Errorf("%w: a %s: %w", ErrInvalid, name, err)
 		}
 		if s.byID[id] != nil {
 			return nil, fmt.Errorf("%w: %s %d appears twice", ErrInvalid, name, id)
 		}
 		s.ids = append(s.ids, id)
-		s.byID[id] = sync.OnceValues(func() (T, error) { return decodeOne(raw, position) })
+		if position < shared && v.hasSamePast(was.versions, id, position) {
+			s.byID[id] = was.byID[id]
+		} else {
+			s.byID[id] = sync.OnceValues(func() (T, error) { return decodeOne(raw, position) })
+		}
 		if id == v.currentID {
 			s.currentRaw = raw
 		}
@@ -106,6 +122,19 @@ func (s *series[T]) list() ([]T, error) {
 	return all, nil
 }
 
+// looksAhead tells whether a version's past includes those after it in the list, as
+// when another engine goes back to an earlier schema in place.
+func (v versions) looksAhead(id, position int) bool {
+	return id == v.currentID && position < len(v.all)-1
+}
+
+// hasSamePast is for a version that both lists have after the same others. One that is
+// only added, and not made current, is not yet the past of the current one.
+func (v versions) hasSamePast(was versions, id, position int) bool {
+	staysCurrent := id == v.currentID && id == was.currentID && len(v.all) >= len(was.all)
+	return staysCurrent || !v.looksAhead(id, position) && !was.looksAhead(id, position)
+}
+
 // decodeWithPast decodes one of a list of schemas, and tells it of those before it.
 func (v versions) decodeWithPast(raw jsontext.Value, position int) (*schema.Schema, error) {
 	s, err := decodeSchema(raw)
@@ -113,7 +142,7 @@ func (v versions) decodeWithPast(raw jsontext.Value, position int) (*schema.Sche
 		return nil, err
 	}
 	past := v.all[:position]
-	if s.ID == v.currentID { // other engines go back to an earlier schema in place
+	if v.looksAhead(s.ID, position) {
 		past = slices.Concat(past, v.all[position+1:])
 	}
 	if len(past) > 0 {

@@ -102,7 +102,7 @@ func (u SetDefaultSortOrder) apply(d *draft) error {
 // setLayout replaces the layout, unless making one of its lists failed.
 func (d *draft) setLayout(schemas, specs, orders versions, err error) error {
 	if err == nil {
-		d.layout, err = newLayout(schemas, specs, orders)
+		d.layout, err = d.layout.next(schemas, specs, orders)
 	}
 	return err
 }

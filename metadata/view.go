@@ -110,7 +110,7 @@ func checkViewFormat(version int) error {
 }
 
 func (v *View) setSchemas(all versions) (err error) {
-	v.schemas, err = newSeries("schema", "schema-id", all, alone(decodeSchema))
+	v.schemas, err = newSeries("schema", "schema-id", all, nil, alone(decodeSchema))
 	return err
 }
 

@@ -10,16 +10,21 @@ import (
 const (
 	// heapGoal leaves room in the budget of 512 MiB for what is not heap.
 	heapGoal = 400 << 20
+	// smallHeap is not worth collecting: most commands end before they fill it.
+	smallHeap = 96 << 20
+	// startHeap is about what is in use when main begins, with the globals and stacks.
+	startHeap = 8 << 20
 	// The heap may grow by this much of what is in use, in percent, between collections.
 	usualGrowth, leastGrowth = 100, 20
 )
 
-// paceCollector collects sooner as the heap nears the memory budget, which Go would let
-// it pass by doubling. A memory limit would do that too, but would leave a command that
-// needs more than the limit collecting without pause.
+// paceCollector collects later while the heap is small, and sooner as it nears the memory
+// budget, which Go would let it pass by doubling. A memory limit would do that too, but
+// would leave a command that needs more than the limit collecting without pause.
 func paceCollector() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		afterNextCollection(usualGrowth)
+		debug.SetGCPercent(growthFor(0))
+		afterNextCollection(growthFor(0))
 	}
 }
 
@@ -36,5 +41,6 @@ func afterNextCollection(growth int) {
 }
 
 func growthFor(liveBytes uint64) int {
-	return int(min(max(100*heapGoal/max(liveBytes, 1), 100+leastGrowth), 100+usualGrowth)) - 100
+	toReach := func(goal uint64) int { return int(100*goal/max(liveBytes, startHeap)) - 100 }
+	return max(toReach(smallHeap), min(toReach(heapGoal), usualGrowth), leastGrowth)
 }

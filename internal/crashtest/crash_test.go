@@ -21,7 +21,7 @@ var buildLakectl = sync.OnceValues(func() (_ string, err error) {
 	if binaries, err = os.MkdirTemp("", "lakekit-crashtest-"); err != nil {
 		return "", err
 	}
-	if out, err := exec.Command("go", "build", "-o", binaries, "../../cmd/lakectl").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binaries, "../../cmd/lakectl").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build lakectl: %w: %s", err, out)
 	}
 	return filepath.Join(binaries, "lakectl"), nil
