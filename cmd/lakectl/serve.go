@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -66,7 +67,14 @@ Changes are logged to standard error. Ctrl-C or SIGTERM lets the requests under 
 	return cmd
 }
 
+// syncsAtOnce is how many commits may wait for a disk while the cores still serve others.
+// Go is slow to take a processor back from a goroutine that is in a system call.
+const syncsAtOnce = 8
+
 func (a *app) serve(ctx context.Context, f serveFlags) error {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + syncsAtOnce)
+	}
 	options, err := f.options()
 	if err != nil {
 		return err
