@@ -137,7 +137,7 @@ func (s *source) role() string {
 	fills, _ := s.fills() // the file has been read with them
 	for _, f := range fills {
 		if f.declared == nil {
-			role.WriteString(fmt.Sprintf(" %q=%q", f.column, f.text))
+			fmt.Fprintf(&role, " %q=%q", f.column, f.text)
 		}
 	}
 	return role.String()

@@ -131,7 +131,7 @@ func (v versions) looksAhead(id, position int) bool {
 // hasSamePast is for a version that both lists have after the same others. One that is
 // only added, and not made current, is not yet the past of the current one.
 func (v versions) hasSamePast(was versions, id, position int) bool {
-	staysCurrent := id == v.currentID && id == was.currentID && len(v.all) >= len(was.all)
+	staysCurrent := id == v.currentID && v.currentID == was.currentID && len(v.all) >= len(was.all)
 	return staysCurrent || !v.looksAhead(id, position) && !was.looksAhead(id, position)
 }
 
